@@ -1,4 +1,5 @@
 import { checkInteger, refuseType } from '../core/checks.js';
+import { hashText, mix } from '../core/hash.js';
 import { KEPT_ELEMENTS, MAX_ARRAY_LENGTH } from '../core/limits.js';
 import type { RawLock } from '../core/raw-lock.js';
 import { EXISTING, regionFor, type Region } from '../core/region.js';
@@ -12,19 +13,6 @@ interface Elements<L> {
   readonly config: object;
   make(placed: object): L;
   raws(lock: L): RawLock[];
-}
-
-/** FNV-1a over UTF-16 units, then MurmurHash3's finalizer, so that the low bits depend on all of the key. */
-function hash(key: string): number {
-  let h = 0x811c9dc5;
-  for (let i = 0; i < key.length; i++) h = Math.imul(h ^ key.charCodeAt(i), 0x01000193);
-  return mix(h);
-}
-
-function mix(h: number): number {
-  h = Math.imul(h ^ (h >>> 16), 0x85ebca6b);
-  h = Math.imul(h ^ (h >>> 13), 0xc2b2ae35);
-  return (h ^ (h >>> 16)) >>> 0;
 }
 
 /** Locks in one buffer, posted as one object. A thread makes an object for a lock only when it asks for that lock. */
@@ -89,7 +77,7 @@ export class LockArray<L> extends Shareable implements Iterable<L> {
 
   /** The index of the lock for `key`, the same in every thread. Distinct keys may share one: take several with `allOf`. */
   indexFor(key: string | number | bigint): number {
-    if (typeof key === 'string') return hash(key) % this.#length;
+    if (typeof key === 'string') return hashText(key) % this.#length;
     if (typeof key === 'bigint') return this.indexFor(Number.isSafeInteger(Number(key)) ? Number(key) : String(key));
     if (typeof key !== 'number') refuseType('key', 'a string or an integer', key);
     checkInteger('key', key, Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);

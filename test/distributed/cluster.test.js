@@ -10,7 +10,7 @@ describe.each([backends.ioredisCluster, backends.redisCluster])('$kind', (backen
     const [a, b] = await stage.providers(2, { ttl: 600_000 });
     const names = Array.from({ length: 20 }, (_, i) => `name ${i}`);
     const leases = await Promise.all(names.map((name) => a.mutex(name).lockAsync()));
-    for (const node of stage.view.nodes) expect(await node.dbsize()).toBeGreaterThan(0);
+    for (const node of stage.view.nodes) expect(await node.keys('*:owner')).not.toEqual([]);
     const waits = names.map((name) => b.mutex(name).lockAsync());
     await stage.queued(names.length);
     await expect.poll(stage.view.leftovers).toContainEqual(expect.stringMatching(/^lockwork:v1:[\w-]{20}$/));

@@ -1,4 +1,5 @@
 import { lockRow, mysqlLocks, updateVersioned } from 'lockwork/mysql';
+import { createPool } from 'mysql2/promise';
 import { expect, test } from 'vitest';
 import { contract } from './contract/index.js';
 import { connections, rows } from './contract/sql.js';
@@ -10,9 +11,48 @@ const driver = { mark: '`', borrow: (pool) => pool.getConnection(), rowsOf: ([re
 rows(stage, backends.mysql, { lockRow, updateVersioned, ...driver });
 
 test('stores format 1', async () => {
-  await (await stage.connect()).locks.mutex('m').lockAsync();
-  const name = "CONCAT('lockwork:v1:', LEFT(SHA2('lockwork\\0m', 256), 52))";
+  const { fence } = await (await stage.connect()).locks.mutex('m').lockAsync();
+  const row = 'SELECT id, era, run = UUID_SHORT() >> 24 AS present FROM lockwork_fence_v1';
+  expect((await stage.view.client.query(row))[0]).toEqual([{ id: 1, era: Number(fence >> 24n), present: 1 }]);
+  const name = "CONCAT('lockwork:v1:', LEFT(SHA2('test\\0lockwork\\0m', 256), 52))";
   expect((await stage.view.client.query(`SELECT IS_FREE_LOCK(${name}) AS free`))[0]).toEqual([{ free: 0 }]);
+});
+
+const fenceOf = (locks) => locks.mutex('m').withLockAsync(({ fence }) => fence);
+
+test('providers that start together agree on one era', async () => {
+  await stage.view.client.query('DROP TABLE IF EXISTS lockwork_fence_v1');
+  const fences = [];
+  const take = (locks) => locks.mutex('m').withLockAsync(({ fence }) => fences.push(fence));
+  await Promise.all((await stage.providers(8)).map(take));
+  expect(fences.filter((fence, i) => i > 0 && fence <= fences[i - 1])).toEqual([]);
+  expect(new Set(fences.map((fence) => fence >> 24n)).size).toBe(1);
+});
+
+test('fences grow when the count carries over, for a session that was open before', async () => {
+  const [a, b] = await stage.providers(2, { ttl: 600_000 });
+  const fences = [await fenceOf(a), await fenceOf(b)];
+  await stage.view.client.query('DO BENCHMARK(16777216, UUID_SHORT())');
+  fences.push(await fenceOf(b), await fenceOf(a));
+  expect(fences.filter((fence, i) => i > 0 && fence <= fences[i - 1])).toEqual([]);
+  expect(fences[2] >> 24n).toBeGreaterThan(fences[1] >> 24n);
+});
+
+test('fences grow on a server that takes over with a lower count and a clock that is behind', async () => {
+  const [a, b] = await stage.providers(2);
+  const era = ((await fenceOf(a)) >> 24n) + 3600n;
+  await stage.view.client.query(`UPDATE lockwork_fence_v1 SET run = run + 1000, era = ${era}`);
+  expect((await fenceOf(b)) >> 24n).toBe(era + 1n);
+});
+
+test('names belong to one database, and a pool without one is refused', async () => {
+  await stage.view.client.query('CREATE DATABASE other');
+  const [a, b] = [await stage.connect(), await stage.connect({ settings: { database: 'other' } })];
+  await a.locks.mutex('m').lockAsync();
+  expect(await b.locks.mutex('m').tryLockAsync()).toBeDefined();
+  const pool = createPool({ host: '127.0.0.1', port: stage.ports[0] });
+  stage.defer(() => pool.end());
+  expect(() => mysqlLocks(pool)).toThrow(/must name a database/);
 });
 
 test("takes a callback pool too, whatever shape the pool's results have", async () => {

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { contract } from './contract/index.js';
 import { connections, rows } from './contract/sql.js';
 import { backends } from './support/backends.js';
-import { SHORT_TTL, codeOf } from './support/stage.js';
+import { SHORT_TTL, codeOf, failure } from './support/stage.js';
 
 describe('behind PgBouncer in transaction mode', () => void contract(backends.pgbouncer));
 
@@ -15,9 +15,43 @@ describe('PostgreSQL', () => {
   rows(stage, backends.postgres, { lockRow, updateVersioned, ...driver });
 
   test('stores format 1', async () => {
-    await (await stage.connect()).locks.mutex('m').lockAsync();
+    const { fence } = await (await stage.connect()).locks.mutex('m').lockAsync();
+    expect(await ask('SELECT last_value FROM lockwork.fence_v1')).toEqual([String(fence)]);
     const digest = "encode(substr(sha256('lockwork\\000m'::bytea), 1, 8), 'hex')";
     expect(await ask(`SELECT pg_try_advisory_xact_lock(('x' || ${digest})::bit(64)::int8)`)).toEqual([false]);
+  });
+
+  test('fences grow while the clock is behind them, and after the sequence is reset or restored', async () => {
+    const fenceOf = (locks) => locks.mutex('m').withLockAsync(({ fence }) => fence);
+    const [a, b, c] = await stage.providers(3);
+    const first = await fenceOf(a);
+    await ask("SELECT setval('lockwork.fence_v1', 1)");
+    const second = await fenceOf(a);
+    expect(second).toBeGreaterThan(first);
+    await ask(`SELECT setval('lockwork.fence_v1', ${second - 3_600_000_000n})`);
+    expect(await fenceOf(b)).toBeGreaterThan(second);
+
+    const ahead = second + 3_600_000_000n;
+    await ask(`SELECT setval('lockwork.fence_v1', ${ahead})`);
+    expect([await fenceOf(c), await fenceOf(a)]).toEqual([ahead + 1n, ahead + 2n]);
+  });
+
+  test('providers that start together make one sequence', async () => {
+    await stage.view.client.query('DROP SCHEMA IF EXISTS lockwork CASCADE');
+    const providers = await stage.providers(8);
+    const leases = await Promise.all(providers.map((locks, i) => locks.mutex(`name ${i}`).lockAsync()));
+    expect(new Set(leases.map(({ fence }) => fence)).size).toBe(8);
+  });
+
+  test('a role without privileges is told what to ask for, and that is enough', async () => {
+    await stage.view.client.query(
+      'DROP SCHEMA IF EXISTS lockwork CASCADE; CREATE ROLE "An App" LOGIN PASSWORD \'throwaway\'',
+    );
+    const lock = (await stage.connect({ settings: { user: 'An App', database: 'postgres' } })).locks.mutex('m');
+    const { code, cause } = await failure(lock.lockAsync());
+    expect(code).toBe('ERR_UNAVAILABLE');
+    await stage.view.client.query(cause.message.split('run: ')[1]);
+    expect((await lock.lockAsync()).fence).toBeGreaterThan(0n);
   });
 
   test("a hold keeps no snapshot or transaction id, and the pool's limits do not end a wait", async () => {

@@ -4,7 +4,8 @@ import { contract } from './contract/index.js';
 import { backends } from './support/backends.js';
 import { SHORT_TTL, codeOf } from './support/stage.js';
 
-const KEY = 'lockwork:v1:{lock:m}';
+const KEY = 'lockwork:v1:{163}:lock:m';
+const COUNTER = 'lockwork:v1:{163}:fence';
 // So long that a test ends before any heartbeat or expiry.
 const ttl = 600_000;
 
@@ -18,8 +19,12 @@ describe('ioredis', () => {
   test('stores format 1', async () => {
     const { client } = stage.view;
     const [a, b] = await stage.providers(2);
+    await client.flushall();
     const lease = await a.mutex('m').lockAsync();
-    expect(await client.keys('*')).toEqual([`${KEY}:owner`]);
+    expect((await client.keys('*')).sort()).toEqual([COUNTER, `${KEY}:owner`]);
+    expect(await client.get(COUNTER)).toBe(String(lease.fence));
+    await a.mutex('é😀 long name').lockAsync();
+    expect(await client.exists('lockwork:v1:{8}:lock:é😀 long name:owner')).toBe(1);
     expect(await client.get(`${KEY}:owner`)).toMatch(/^[\w-]{20}:1:10000:0$/);
     const reading = b.rwLock('m').read.lockAsync();
     await stage.queued(1);
@@ -31,8 +36,36 @@ describe('ioredis', () => {
     await Promise.all([lease.unlock(), reading]);
     expect(await client.zrange(`${KEY}:sharers`, 0, -1)).toEqual([token]);
     await a.semaphore('s', 5).lockAsync({ permits: 2 });
-    expect(await client.hgetall('lockwork:v1:{semaphore:s}:book')).toEqual({ used: '2', total: '5' });
+    expect(await client.hgetall('lockwork:v1:{26}:semaphore:s:book')).toEqual({ used: '2', total: '5' });
     for (const key of await client.keys('*')) expect(await client.pttl(key)).toBeGreaterThan(0);
+  });
+
+  test('fences grow while the clock is behind the last one, and when the counter is stale', async () => {
+    const { client } = stage.view;
+    const [a, b] = await stage.providers(2, { ttl });
+    const ahead = BigInt(Date.now() + 3_600_000) * 1000n;
+    await client.set(COUNTER, ahead);
+    const first = await a.mutex('m').lockAsync();
+    const [published, own] = [b.rwLock('m').read.lockAsync(), stage.queued(1).then(() => a.mutex('m').lockAsync())];
+    await Promise.all([stage.queued(2), listening(2)]);
+    await first.unlock();
+    const second = await published;
+    await second.unlock();
+    expect(first.fence).toBe(ahead + 1n);
+    expect(second.fence).toBeGreaterThan(first.fence);
+    expect((await own).fence).toBeGreaterThan(second.fence);
+
+    await (await own).unlock();
+    await client.set(COUNTER, 7);
+    expect((await a.mutex('m').lockAsync()).fence).toBeGreaterThan(ahead - 3_600_000_000n);
+  });
+
+  test('any number of names leave at most 256 counters, which expire', async () => {
+    const { client } = stage.view;
+    const { locks } = await stage.connect();
+    await client.flushall();
+    await Promise.all(Array.from({ length: 3000 }, (_, i) => locks.mutex(`name ${i}`).withLockAsync(() => {})));
+    expect(await client.info('keyspace')).toContain('keys=256,expires=256,');
   });
 
   test('takes two calls uncontended, and one for each hand-off within a process', async () => {

@@ -2,9 +2,10 @@ import type { Socket } from 'node:net';
 import { refuseType } from '../../core/checks.js';
 import { rwLockProvider } from '../provider.js';
 import { type SqlLocksOptions, sqlEngine } from '../sql/engine.js';
-import { type Session, microseconds } from '../sql/sessions.js';
+import type { Session } from '../sql/sessions.js';
 import type { RwLockProvider } from '../types.js';
 import { LOCK_NOT_AVAILABLE, codeOf } from './codes.js';
+import { LEAST_FENCE, NEXT_FENCE, PREPARE_FENCES } from './fence.js';
 
 /** A `pg.Pool`. The locks use its settings, and none of its connections. */
 export interface PostgresPool {
@@ -29,8 +30,6 @@ interface Pool {
   readonly options: { readonly password?: unknown };
 }
 
-const CLOCK = 'extract(epoch FROM clock_timestamp())::text AS answer';
-
 // What to set before a wait. Unless the server watches the client, a waiter that has gone stays queued; Windows cannot.
 const WAIT_SETTINGS = `SELECT concat(
   CASE WHEN version() !~* 'windows|visual c|mingw|msvc' THEN 'SET LOCAL client_connection_check_interval = 100;' END,
@@ -50,26 +49,32 @@ function openSession({ Client, options }: Pool, ttl: number, onEnd: (cause: unkn
     return (Array.isArray(result) ? result.at(-1) : result)?.rows[0]?.answer;
   };
   const unlock = (): Promise<boolean> => client.query('ROLLBACK').then(() => true);
-  const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${ttl};`;
+  const begin = `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL idle_in_transaction_session_timeout = ${ttl};`;
   let waitSettings: string | undefined;
+  async function lock(digest: Buffer, shared: boolean, ms: number): Promise<bigint | undefined> {
+    const call = `advisory_xact_lock${shared ? '_shared' : ''}('${digest.readBigInt64BE()}'::int8)`;
+    const select = `SELECT ${NEXT_FENCE} AS answer FROM`;
+    let answer: string | undefined;
+    try {
+      answer = await ask(
+        ms === 0
+          ? `${begin} ${select} pg_try_${call} AS granted WHERE granted`
+          : `${begin} ${waitSettings} SET LOCAL lock_timeout = ${ms}; ${select} pg_${call}`,
+      );
+    } catch (error) {
+      if (codeOf(error) !== LOCK_NOT_AVAILABLE) throw error;
+    }
+    if (answer && BigInt(answer) >= LEAST_FENCE) return BigInt(answer);
+    // This also frees a grant that raced with the timeout.
+    await unlock();
+    if (!answer) return undefined;
+    // A pooler has kept this connection open through the server's crash.
+    await client.query(PREPARE_FENCES);
+    return lock(digest, shared, 0);
+  }
   return {
-    ready: client.connect().then(async () => (waitSettings = await ask(WAIT_SETTINGS))),
-    async lock(digest, shared, ms) {
-      const call = `advisory_xact_lock${shared ? '_shared' : ''}('${digest.readBigInt64BE()}'::int8)`;
-      try {
-        const clock = await ask(
-          ms === 0
-            ? `${begin} SELECT ${CLOCK} FROM pg_try_${call} AS granted WHERE granted`
-            : `${begin} ${waitSettings} SET LOCAL lock_timeout = ${ms}; SELECT ${CLOCK} FROM pg_${call}`,
-        );
-        if (clock) return microseconds(clock);
-      } catch (error) {
-        if (codeOf(error) !== LOCK_NOT_AVAILABLE) throw error;
-      }
-      // This also frees a grant that raced with the timeout.
-      await unlock();
-      return undefined;
-    },
+    ready: client.connect().then(async () => (waitSettings = await ask(`${PREPARE_FENCES}; ${WAIT_SETTINGS}`))),
+    lock,
     renew: () => client.query('SELECT 1').then(() => true),
     unlock,
     keepAlive: (keep) => void client.connection.stream[keep ? 'ref' : 'unref'](),

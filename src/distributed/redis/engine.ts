@@ -18,8 +18,8 @@ export class RedisEngine implements Engine, Exchange {
     private readonly prefix: string,
     readonly ttl: number,
   ) {
-    this.inbox = new Inbox(connection, CHANNEL + this.id, (token, fence) =>
-      this.waiting.get(token)?.notify(token, fence),
+    this.inbox = new Inbox(connection, CHANNEL + this.id, (token, fence, micros) =>
+      this.waiting.get(token)?.notify(token, fence, micros),
     );
   }
 

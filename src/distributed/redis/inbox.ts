@@ -13,7 +13,7 @@ export class Inbox {
   constructor(
     private readonly connection: Connection,
     private readonly channel: string,
-    private readonly onGrant: (token: string, fence: number) => void,
+    private readonly onGrant: (token: string, fence: number, micros: number) => void,
   ) {}
 
   /** `listener` is told to poll once the subscription stands, since a grant before then went unheard. */
@@ -21,8 +21,8 @@ export class Inbox {
     this.listeners.add(listener);
     if (this.subscription || this.closed) return;
     const subscription = this.connection.subscribe(this.channel, (message) => {
-      const [token = '', fence] = message.split(' ');
-      this.onGrant(token, Number(fence));
+      const [token = '', fence, micros] = message.split(' ');
+      this.onGrant(token, Number(fence), Number(micros));
     });
     this.subscription = subscription;
     subscription.ready.then(

@@ -69,11 +69,11 @@ export class Line {
   }
 
   /** Takes a published grant. An old one may have expired and been made again with another fence, so ask. */
-  notify(token: string, fence: number): void {
+  notify(token: string, fence: number, micros: number): void {
     const waiter = this.waiters.get(token);
     if (!waiter) return;
     const now = performance.now();
-    const grantedAt = Math.max(waiter.notBefore, Math.min(now, fence / 1000 + this.clockOffset));
+    const grantedAt = Math.max(waiter.notBefore, Math.min(now, micros / 1000 + this.clockOffset));
     if (now - grantedAt > this.exchange.ttl * RENEW_AFTER) return this.post({ step: Step.wait, token });
     this.grant(token, fence, grantedAt);
     this.tidy();

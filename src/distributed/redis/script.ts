@@ -1,9 +1,16 @@
 import { createHash } from 'node:crypto';
+import { hashText } from '../../core/hash.js';
 import { type Claim, identify } from '../engine.js';
 import type { Connection } from './client.js';
 
 /** Followed by a provider's id: where that provider hears of its grants. */
 export const CHANNEL = 'lockwork:v1:';
+
+/** Locks share this many fence counters, each in the cluster slot of its locks. */
+const GROUPS = 256;
+
+/** How long a counter outlives its last grant: 30 days. */
+const COUNTER_MS = 2_592_000_000;
 
 /** One step of a call. Each is safe to repeat, as a client does after a lost reply. */
 export const Step = { wait: 'w', try: 't', renew: 'n', release: 'r' } as const;
@@ -13,15 +20,15 @@ export type Step = (typeof Step)[keyof typeof Step];
 export const Outcome = { yes: '1', no: '0', otherTotal: 'x' } as const;
 
 /*
- * KEYS   owner (string), sharers (token -> expiry), queue (list), book (waiter -> expiry, "used", "total")
+ * KEYS   owner (string), sharers (token -> expiry), queue (list), book (waiter -> expiry, "used", "total"), last fence
  * ARGV   the semaphore's total or 0, one letter a step, one token a step
  * Token  <provider id>:<serial>:<ttl>:<permits, 0 if exclusive>
  * Reply  the clock in µs, ms until something here expires, one outcome a step, then token and fence of each grant.
  *        A lone step that met nobody gets just a number: the fence, or 0 for a release
  *
  * A waiter's place lasts two heartbeats, so the waiters of a dead holder's process expire before that holder does.
- * A grant to another provider is published instead. A fence is the clock, plus the grants before it in this call;
- * a grant takes longer than a microsecond, so the next call starts above them all.
+ * A grant to another provider is published instead. A fence is the clock or one more than the last, whichever is
+ * greater: the counter covers a clock that is set back, and the clock covers a counter that is lost or stale.
  */
 const SOURCE = `
 local call, owner, sharers, queue, book = redis.call, KEYS[1], KEYS[2], KEYS[3], KEYS[4]
@@ -33,14 +40,20 @@ if steps == 'r' and call('GET', owner) == ARGV[3] and call('EXISTS', queue) == 0
 end
 local time = call('TIME')
 local micros = time[1] * 1000000 + time[2]
+local function nextFence()
+  local last = tonumber(call('SET', KEYS[5], micros, 'PX', '${COUNTER_MS}', 'GET'))
+  if not last or last < micros then return micros end
+  call('SET', KEYS[5], last + 1, 'PXAT', math.floor(last / 1000) + ${COUNTER_MS})
+  return last + 1
+end
 if steps == 'w' or steps == 't' then
   local ttl = string.match(ARGV[3], ':(%d+):0$')
   if ttl and call('EXISTS', sharers, queue) == 0 and call('SET', owner, ARGV[3], 'NX', 'PX', ttl) then
-    return micros
+    return nextFence()
   end
 end
 
-local now, fence, total = math.floor(micros / 1000), micros, tonumber(ARGV[1])
+local now, total = math.floor(micros / 1000), tonumber(ARGV[1])
 local caller = string.match(ARGV[3], '^[^:]+')
 local reply, holder, used, usedBefore = {micros, 0, ''}, call('GET', owner), 0, 0
 local longest, created, blockedFor, ownedFor, vacated = 0, false, nil, nil, false
@@ -79,11 +92,10 @@ local function grant(token, provider, ttl, permits)
   hold(token, ttl, permits)
   if provider == caller then
     reply[#reply + 1] = token
-    reply[#reply + 1] = fence
+    reply[#reply + 1] = nextFence()
   else
-    redis.pcall('PUBLISH', '${CHANNEL}' .. provider, token .. ' ' .. whole(fence))
+    redis.pcall('PUBLISH', '${CHANNEL}' .. provider, token .. ' ' .. whole(nextFence()) .. ' ' .. whole(micros))
   end
-  fence = fence + 1
 end
 -- Grants from the front of the queue and drops the dead there. Returns whether the queue is known to be empty.
 local function admit()
@@ -172,10 +184,11 @@ return reply
 
 const SHA = createHash('sha1').update(SOURCE).digest('hex');
 
-/** The keys of one lock. The hash tag ends at the name's first closing brace at the latest, so they share a slot. */
+/** The keys of one lock. Their hash tag comes before the name, so they share a slot whatever braces that has. */
 export function keysOf(prefix: string, claim: Claim): string[] {
-  const base = `${prefix}:v1:{${identify(claim)}}`;
-  return [`${base}:owner`, `${base}:sharers`, `${base}:queue`, `${base}:book`];
+  const group = `${prefix}:v1:{${hashText(claim.name) % GROUPS}}`;
+  const lock = `${group}:${identify(claim)}`;
+  return [`${lock}:owner`, `${lock}:sharers`, `${lock}:queue`, `${lock}:book`, `${group}:fence`];
 }
 
 export function runScript(connection: Connection, keys: string[], args: string[]): Promise<unknown> {
@@ -187,6 +200,7 @@ export function runScript(connection: Connection, keys: string[], args: string[]
 
 /** The script's answer to one call. */
 export interface Reply {
+  /** The server's clock, or 0 if it was not sent. */
   readonly micros: number;
   readonly expiresIn: number;
   readonly outcomes: string;
@@ -196,8 +210,8 @@ export interface Reply {
 /** A client may be set to return numbers as strings, or strings as bytes. */
 export function parseReply(reply: unknown, args: string[]): Reply {
   if (!Array.isArray(reply)) {
-    const micros = Number(reply);
-    return { micros, expiresIn: 0, outcomes: Outcome.yes, grants: micros > 0 ? [[String(args[2]), micros]] : [] };
+    const fence = Number(reply);
+    return { micros: 0, expiresIn: 0, outcomes: Outcome.yes, grants: fence > 0 ? [[String(args[2]), fence]] : [] };
   }
   const grants: Reply['grants'] = [];
   for (let i = 3; i < reply.length; i += 2) grants.push([String(reply[i]), Number(reply[i + 1])]);

@@ -116,8 +116,9 @@ class SqlEngine implements Engine {
   }
 }
 
-export function sqlEngine(options: SqlLocksOptions, opener: (ttl: number) => OpenSession): Engine {
+/** `scope` goes before the prefix in each lock's key. */
+export function sqlEngine(options: SqlLocksOptions, opener: (ttl: number) => OpenSession, scope = ''): Engine {
   const { prefix, ttl } = checkProviderOptions(options);
   const connections = checkInteger('connections', options.connections ?? 10, 1, 10_000);
-  return gated(new SqlEngine(opener(ttl), prefix, ttl, connections));
+  return gated(new SqlEngine(opener(ttl), scope + prefix, ttl, connections));
 }

@@ -17,12 +17,6 @@ export interface Session {
   destroy(): void;
 }
 
-/** A fence from the server's clock, given as seconds with up to six decimals. */
-export function microseconds(clock: string): bigint {
-  const [seconds, fraction = ''] = clock.split('.');
-  return BigInt(seconds + fraction.padEnd(6, '0'));
-}
-
 /** Starts to connect. `onEnd` is called, perhaps more than once, when the connection has ended. */
 export type OpenSession = (onEnd: (cause: unknown) => void) => Session;
 

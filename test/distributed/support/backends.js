@@ -8,11 +8,13 @@ async function inspectRedis(ports) {
   const nodes = await Promise.all(ports.map(async (port) => (await clients.ioredis({ ports: [port] })).client));
   const onEach = async (ask) => (await Promise.all(nodes.map(ask))).flat();
   const queueLengths = async (node) => Promise.all((await node.keys('*:queue')).map((key) => node.llen(key)));
+  // Fence counters belong to no one lock, and are meant to stay.
+  const lockKeys = async (node) => (await node.keys('*')).filter((key) => !/:v1:\{\d+\}:fence$/.test(key));
   return {
     client: nodes[0],
     nodes,
     leftovers: () =>
-      onEach(async (node) => [...(await node.keys('*')), ...(await node.pubsub('CHANNELS', 'lockwork*'))]),
+      onEach(async (node) => [...(await lockKeys(node)), ...(await node.pubsub('CHANNELS', 'lockwork*'))]),
     waiters: async () => sum(await onEach(queueLengths)),
     revoke: () => onEach((node) => node.flushall()),
     end: () => nodes.forEach((node) => node.disconnect()),
@@ -22,7 +24,7 @@ async function inspectRedis(ports) {
 async function inspectPostgres(ports) {
   const { client, end } = await clients.postgres({ ports: ports.slice(-1) });
   const locks = async (what, where = 'true') =>
-    (await client.query(`SELECT ${what} FROM pg_locks WHERE locktype = 'advisory' AND ${where}`)).rows;
+    (await client.query(`SELECT ${what} FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND ${where}`)).rows;
   return {
     client,
     leftovers: () => locks('pid'),

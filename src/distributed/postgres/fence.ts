@@ -1,0 +1,31 @@
+// A fence is the next value of one sequence, drawn while the lock is held, so a clock that is set back does not touch
+// it. The sequence is unlogged: drawing from a logged one takes a transaction id now and then, which would hold back
+// vacuum for as long as the lock is held. A crash or a promotion resets it, and it then starts again from the clock in
+// microseconds, which has run far ahead of any count.
+
+const SEQUENCE = 'lockwork.fence_v1';
+
+/** Below any reading of the clock: a smaller value comes from a sequence that was reset. */
+export const LEAST_FENCE = 10n ** 14n;
+
+/** More than can be drawn between the reading and the setting below, so that the setting never goes back. */
+const LEAD = 100_000_000;
+
+export const NEXT_FENCE = `nextval('${SEQUENCE}')::text`;
+
+/** Creates the sequence, and moves it up to the clock. Its lock has two keys, and so is no named lock's. */
+export const PREPARE_FENCES = `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; DO $$
+DECLARE micros int8;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1819239275, 1);
+  IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'lockwork') THEN CREATE SCHEMA lockwork; END IF;
+  IF NOT EXISTS (SELECT FROM pg_sequences WHERE schemaname || '.' || sequencename = '${SEQUENCE}') THEN
+    CREATE UNLOGGED SEQUENCE ${SEQUENCE};
+  END IF;
+  micros := greatest(extract(epoch FROM clock_timestamp()) * 1e6, ${LEAST_FENCE} * 2);
+  PERFORM setval('${SEQUENCE}', micros) FROM ${SEQUENCE} WHERE last_value < micros - ${LEAD};
+EXCEPTION WHEN insufficient_privilege THEN
+  RAISE 'its fences need the sequence ${SEQUENCE} (%). Have its owner or a superuser run: CREATE SCHEMA IF NOT EXISTS '
+    'lockwork; CREATE UNLOGGED SEQUENCE IF NOT EXISTS ${SEQUENCE}; GRANT USAGE ON SCHEMA lockwork TO %; '
+    'GRANT ALL ON ${SEQUENCE} TO %', SQLERRM, quote_ident(current_user), quote_ident(current_user);
+END $$; COMMIT`;
