@@ -7,7 +7,7 @@ import { startProxy } from '../../test/distributed/support/proxy.js';
 import { clients } from '../../test/distributed/support/clients.js';
 
 /** The start of each run, which does not count. */
-const WARM_UP = 1000;
+const LEAD_IN = 200;
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 
@@ -22,7 +22,7 @@ async function runOnce({ processes, ms, ...job }) {
   const answers = () =>
     Promise.race([failed, Promise.all(workers.map(async (each) => (await once(each, 'message'))[0]))]);
   await answers();
-  const from = Number(process.hrtime.bigint()) / 1e6 + WARM_UP;
+  const from = Number(process.hrtime.bigint()) / 1e6 + LEAD_IN;
   for (const worker of workers) worker.send(from + ms);
   const contenders = (await answers()).flat();
   for (const worker of workers) worker.kill();

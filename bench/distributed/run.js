@@ -19,7 +19,7 @@ const fastest = (results) => results.reduce((a, b) => (a.rate > b.rate ? a : b))
 
 /** Prints a table, and resolves to its rows with lockwork's first. */
 async function table(title, engine, ports, work) {
-  const job = { engine, ports, processes: 1, tasks: 1, hold: 0, ms: 1000, ...work };
+  const job = { engine, ports, processes: 1, tasks: 1, hold: 0, ms: 1000, warmUpMs: 5000, ...work };
   const results = await compare(Object.keys(contestants[engine]), repeats, job);
   console.log(`\n${title}`);
   const row = ({ rate, noise, longestWait, shares }) => ({
@@ -63,7 +63,7 @@ const sections = {
     ];
   },
   async holding(ports) {
-    const work = { processes: 8, hold: 1, ms: 2000 };
+    const work = { processes: 8, hold: 1, ms: 2000, warmUpMs: 2000 };
     const [own, ...peers] = await table('Redis, 8 processes holding 1 ms', 'redis', ports, work);
     const [best, wait] = [fastest(peers), Math.min(...peers.map(({ longestWait }) => longestWait))];
     const [least, most] = [own.shares[0], own.shares.at(-1)];
@@ -78,7 +78,7 @@ const sections = {
     const [own, ...peers] = await table('Redis, 8 tasks in one process, no hold', 'redis', ports, { tasks: 8 });
     const best = fastest(peers);
     return [
-      [trips < 1.01, `one round trip a hand-off: ${trips.toFixed(3)}`],
+      [trips < 1.01, `at most one round trip a hand-off: ${trips.toFixed(3)}`],
       [own.rate >= 1.8 * best.rate, `rate ≥ 1.8 × ${best.name}: ${times(own.rate / best.rate)}`],
     ];
   },
@@ -87,7 +87,15 @@ const sections = {
   mysql: engineWork('mysql'),
   async zookeeper(ports) {
     // Lets the JVM compile the server first.
-    await compare(['bare', 'lockwork'], 1, { engine: 'zookeeper', ports, processes: 1, tasks: 4, hold: 0, ms: 5000 });
+    await compare(['bare', 'lockwork'], 1, {
+      engine: 'zookeeper',
+      ports,
+      processes: 1,
+      tasks: 4,
+      hold: 0,
+      ms: 1000,
+      warmUpMs: 5000,
+    });
     return engineWork('zookeeper')(ports);
   },
 };

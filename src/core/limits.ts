@@ -1,4 +1,4 @@
-// Sizes. Each is part of the shared layout.
+// Sizes. All but the last are part of the shared layout.
 
 /** Threads alive at once in one table. */
 export const MAX_THREADS = 2048;
@@ -29,3 +29,6 @@ export const MAX_ARRAY_LENGTH = 2 ** 24;
 /** Locks of one array that a thread keeps objects for, beyond those that it is using. */
 export const KEPT_ELEMENTS = 16384;
 export const MAX_FIELDS = 256;
+
+/** The longest delay that `setTimeout` takes, and the longest timeout of an SQL server. */
+export const MAX_DELAY_MS = 2 ** 31 - 1;

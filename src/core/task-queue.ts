@@ -1,5 +1,5 @@
-import { host } from '#host';
 import { onAbort } from './abort.js';
+import { Alarm } from './alarm.js';
 import type { Gate } from './gate.js';
 import { NOWHERE, PARKED, SIGNAL, TICKET } from './line.js';
 import type { Wait } from './notices.js';
@@ -7,9 +7,6 @@ import type { Request } from './request.js';
 import { soon } from './thread.js';
 import { startTicking, stopTicking } from './ticker.js';
 import { recordWait, Waiter } from './waiter.js';
-
-/** The longest delay that `setTimeout` takes. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
 
 interface Task<R> {
   readonly request: Request;
@@ -19,7 +16,7 @@ interface Task<R> {
   readonly ticket: number | undefined;
   previous: Task<R> | undefined;
   next: Task<R> | undefined;
-  timer: ReturnType<typeof setTimeout> | undefined;
+  alarm: Alarm | undefined;
   unwatch: (() => void) | undefined;
 }
 
@@ -58,7 +55,7 @@ export class TaskQueue<R> {
         ticket,
         previous: last,
         next: undefined,
-        timer: undefined,
+        alarm: undefined,
         unwatch: undefined,
       };
       this.last = task;
@@ -70,7 +67,7 @@ export class TaskQueue<R> {
         this.first = task;
         gate.tasks = this;
         startTicking(this);
-        if (this.waiter.place !== NOWHERE || !gate.isLocal) this.poll();
+        if (!gate.isLocal) this.poll();
       }
     });
   }
@@ -78,19 +75,11 @@ export class TaskQueue<R> {
   private arm(task: Task<R>): void {
     const { signal, deadline, since } = task.request;
     if (signal) task.unwatch = onAbort(signal, (reason) => this.cancel(task, reason));
-    // Earlier waits of the same call may have used up part of its time.
-    if (deadline < Infinity) this.timeOutLater(task, Math.max(0, deadline - since));
-  }
-
-  private timeOutLater(task: Task<R>, ms: number): void {
-    task.timer = setTimeout(() => this.timeOut(task), Math.min(Math.ceil(ms), MAX_DELAY_MS));
+    if (deadline < Infinity) task.alarm = new Alarm(deadline, () => this.timeOut(task), since);
   }
 
   private timeOut(task: Task<R>): void {
     const { gate } = this;
-    // Timers can fire early.
-    const left = task.request.deadline - host.now();
-    if (left > 0) return this.timeOutLater(task, left);
     if (task === this.first) {
       gate.reap();
       this.poll();
@@ -117,7 +106,7 @@ export class TaskQueue<R> {
     if (next) next.previous = previous;
     else this.last = previous;
     this.pinning?.delete(task);
-    if (task.timer !== undefined) clearTimeout(task.timer);
+    task.alarm?.cancel();
     task.unwatch?.();
     if (!previous && this.waiter.place !== NOWHERE) this.vacate(result !== undefined);
     recordWait(this.gate, task.request);

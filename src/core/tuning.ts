@@ -56,5 +56,8 @@ export const GRACE_MS = 50;
 /** The least time between two probes of one thread. */
 export const PROBE_MS = 8;
 
+/** How long a distant alarm goes without a timer of its own. */
+export const ALARM_AGE_MS = 20;
+
 /** The pause after a cell's CAS has failed, which it does only if another thread is updating the cell right now. */
 export const CELL_PAUSE = 4096;

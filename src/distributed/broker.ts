@@ -1,11 +1,13 @@
+import { host } from '#host';
 import { onAbort } from '../core/abort.js';
+import { Alarm } from '../core/alarm.js';
 import { checkHolding, checkWaitOptions } from '../core/checks.js';
 import { LockError, isLockError, quote } from '../core/errors.js';
 import type { AsyncLockOptions } from '../core/types.js';
 import { Attempt, type Claim, type Engine, type Grant, UNCOUNTED, ignore } from './engine.js';
 import { HeldLease } from './lease.js';
 import { RENEW_AFTER, Tenure } from './tenure.js';
-import { GRACE, at, onSilence, within } from './time.js';
+import { GRACE, Silence, within } from './time.js';
 
 function unavailable({ name }: Claim, cause: unknown): LockError {
   if (isLockError(cause)) return cause;
@@ -40,10 +42,10 @@ export class Broker {
       const attempt = new Attempt(wait ? timeout : 0, own.length > 0);
 
       let settled = false;
-      let cancelTimer = ignore;
+      let timer: Alarm | Silence | undefined;
       const settle = (): void => {
         settled = true;
-        cancelTimer();
+        timer?.cancel();
         unwatch?.();
       };
       const fail = (error: unknown): void => {
@@ -53,12 +55,12 @@ export class Broker {
       };
       // Only the engine can tell a busy lock from a silent server, so it has the last word, for a while.
       const awaitAnswer = (ms: number): void => {
-        cancelTimer = onSilence(ms, (cause) => fail(unavailable(claim, cause)));
+        timer = new Silence(ms, (cause) => fail(unavailable(claim, cause)));
         attempt.stop();
       };
       const unwatch = signal && onAbort(signal, fail);
       if (attempt.stopped) awaitAnswer(Math.max(timeout, GRACE));
-      else if (timeout !== Infinity) cancelTimer = at(attempt.deadline, () => awaitAnswer(GRACE));
+      else if (timeout !== Infinity) timer = new Alarm(attempt.deadline, () => awaitAnswer(GRACE));
 
       const parent = own.find((lease) => claim.total === UNCOUNTED && sameLock(lease.claim, claim));
       const call: Promise<unknown> = (parent ? parent.reenter(claim, attempt) : this.obtain(claim, attempt)).then(
@@ -99,10 +101,10 @@ export class Broker {
     for (;;) {
       let grant = await this.engine.acquire(claim, attempt);
       if (!grant) return undefined;
-      if (performance.now() - grant.confirmedAt > grant.ttl * RENEW_AFTER) grant = await refresh(grant);
+      if (host.now() - grant.confirmedAt > grant.ttl * RENEW_AFTER) grant = await refresh(grant);
       if (grant) {
         const tenure = new Tenure(claim.name, grant, this.tenures);
-        attempt.onDoubt = (cause) => tenure.ended || tenure.lose('the link to the server broke', cause);
+        attempt.onDoubt = (cause) => tenure.ended || tenure.lose('the server may no longer have it', cause);
         return new HeldLease(claim, tenure);
       }
       if (attempt.stopped) throw new Error('its grant expired on the way here');
@@ -116,7 +118,7 @@ function sameLock(a: Claim, b: Claim): boolean {
 
 /** A grant that was long in coming gets a full term before anyone relies on it, or is given up. */
 async function refresh(grant: Grant): Promise<Grant | undefined> {
-  const confirmedAt = performance.now();
+  const confirmedAt = host.now();
   let kept = false;
   try {
     kept = await within(grant.ttl, grant.renew());

@@ -1,3 +1,4 @@
+import { host } from '#host';
 import { LockError, quote } from '../core/errors.js';
 
 /** The `permits` of a claim that excludes every other. */
@@ -23,7 +24,7 @@ export class Attempt {
   onStop: (() => void) | undefined;
   /** Set once there is a lease. The engine calls it when it learns that the lock may be gone. */
   onDoubt: ((cause: unknown) => void) | undefined;
-  /** On the clock of `performance.now()`. */
+  /** On the clock of `host.now()`. */
   readonly deadline: number;
 
   /** `nested`: the caller holds another lock of this provider. */
@@ -32,7 +33,7 @@ export class Attempt {
     readonly nested = false,
   ) {
     this.stopped = timeout === 0;
-    this.deadline = timeout === Infinity ? Infinity : performance.now() + timeout;
+    this.deadline = timeout === Infinity ? Infinity : host.now() + timeout;
   }
 
   stop(): void {
@@ -43,7 +44,7 @@ export class Attempt {
   }
 }
 
-/** A lock that an engine has granted. */
+/** A lock that an engine has granted. Its functions need no `this`. */
 export interface Grant {
   readonly fence?: bigint;
   /** How long the engine keeps the lock for a silent holder. */

@@ -12,8 +12,14 @@ export async function leavingAfter(
   } finally {
     if (!grant) leave();
   }
-  const granted = grant;
-  return granted && { ...granted, release: () => granted.release().finally(leave) };
+  if (!grant) return undefined;
+  const { release } = grant;
+  grant.release = () => {
+    const released = release();
+    released.then(leave, leave);
+    return released;
+  };
+  return grant;
 }
 
 /** Queues this process's callers locally, for an engine on which each waiter costs a connection or retries. */

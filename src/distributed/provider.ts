@@ -1,13 +1,12 @@
 import { checkFunction, checkInteger, checkOptions } from '../core/checks.js';
 import { LockLostError, LockTimeoutError, quote } from '../core/errors.js';
+import { MAX_COUNT } from '../core/limits.js';
 import type { AsyncLock, AsyncLockOptions } from '../core/types.js';
 import { Broker } from './broker.js';
 import { type Claim, EXCLUSIVE, type Engine, UNCOUNTED } from './engine.js';
 import type { HeldLease } from './lease.js';
 import { checkName } from './options.js';
 import type { Lease, LeasePermits, LockProvider, RwLockProvider, SemaphoreProvider } from './types.js';
-
-const MAX_PERMITS = 0x7fffffff;
 
 type Options = AsyncLockOptions & LeasePermits;
 type FencedLease = HeldLease & Lease;
@@ -24,8 +23,10 @@ class NamedLock implements AsyncLock<Lease, LeasePermits> {
   }
 
   async lockAsync(options: Options = {}): Promise<FencedLease> {
-    const lease = await this.#acquire(options, true);
-    if (lease) return lease;
+    return (await this.#acquire(options, true)) ?? this.#timeOut(options);
+  }
+
+  #timeOut(options: Options): never {
     throw new LockTimeoutError(
       `Lock ${quote(this.name)} was still held by another caller after ${options.timeout} ms. ` +
         'Wait longer, or pass its lease as holding if this task has it.',
@@ -36,9 +37,9 @@ class NamedLock implements AsyncLock<Lease, LeasePermits> {
     return this.#acquire(options, false);
   }
 
-  async withLockAsync<T>(fn: (lease: Lease) => T | PromiseLike<T>, options?: Options): Promise<T> {
+  async withLockAsync<T>(fn: (lease: Lease) => T | PromiseLike<T>, options: Options = {}): Promise<T> {
     checkFunction('fn', fn);
-    const lease = await this.lockAsync(options);
+    const lease = (await this.#acquire(options, true)) ?? this.#timeOut(options);
     let result: T;
     try {
       if (lease.loss()) throw lease.loss();
@@ -101,6 +102,6 @@ export function semaphoreProvider(engine: Engine): SemaphoreProvider {
   return {
     ...rwLocks(broker),
     semaphore: (name, permits) =>
-      new NamedLock(broker, { name, permits: 1, total: checkInteger('permits', permits, 1, MAX_PERMITS) }),
+      new NamedLock(broker, { name, permits: 1, total: checkInteger('permits', permits, 1, MAX_COUNT) }),
   };
 }

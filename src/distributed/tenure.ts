@@ -1,5 +1,7 @@
+import { host } from '#host';
+import { Alarm } from '../core/alarm.js';
 import { LockLostError, quote } from '../core/errors.js';
-import { type Grant, ignore } from './engine.js';
+import type { Grant } from './engine.js';
 import { GRACE, within } from './time.js';
 
 // Shares of the ttl. The last tenth is never trusted: it covers clock drift and a late timer.
@@ -13,7 +15,7 @@ export class Tenure {
   readonly leases = new Set<{ abort(error: LockLostError): void }>();
   private lost: LockLostError | undefined;
   private confirmedAt: number;
-  private timer: ReturnType<typeof setTimeout> | undefined;
+  private alarm: Alarm | undefined;
   private ending: Promise<void> | undefined;
 
   constructor(
@@ -32,7 +34,7 @@ export class Tenure {
 
   /** Reads the clock, since after a pause the caller may run before any timer does. */
   loss(): LockLostError | undefined {
-    if (!this.ending && this.timeLeft(TRUSTED) <= 0) this.lose('it was not renewed in time');
+    if (!this.ending && host.now() >= this.timeAt(TRUSTED)) this.lose('it was not renewed in time');
     return this.lost;
   }
 
@@ -53,16 +55,21 @@ export class Tenure {
   }
 
   private async release(): Promise<void> {
-    clearTimeout(this.timer);
+    this.alarm?.cancel();
     const released = this.grant.release();
-    const kept = await (this.grant.ttl === Infinity ? released : within(GRACE, released).catch(ignore));
-    if (kept === false) this.lose('the server no longer had it at the release');
+    let kept = true;
+    try {
+      kept = await (this.grant.ttl === Infinity ? released : within(GRACE, released));
+    } catch {
+      // What cannot be released expires.
+    }
+    if (!kept) this.lose('the server no longer had it at the release');
     this.live.delete(this);
   }
 
   private renew(): void {
     if (this.loss()) return;
-    const sentAt = performance.now();
+    const sentAt = host.now();
     this.schedule(TRUSTED, () => this.lose('the server did not confirm it in time'));
     this.grant.renew().then(
       (kept) => {
@@ -73,19 +80,19 @@ export class Tenure {
       },
       (cause) => {
         if (this.ending || this.loss()) return;
-        const retryAt = (performance.now() - this.confirmedAt) / this.grant.ttl + RETRY_AFTER;
+        const retryAt = (host.now() - this.confirmedAt) / this.grant.ttl + RETRY_AFTER;
         if (retryAt < TRUSTED) this.schedule(retryAt, () => this.renew());
         else this.lose('it could not be renewed', cause);
       },
     );
   }
 
-  private timeLeft(share: number): number {
-    return this.confirmedAt + this.grant.ttl * share - performance.now();
+  private timeAt(share: number): number {
+    return this.confirmedAt + this.grant.ttl * share;
   }
 
   private schedule(share: number, action: () => void): void {
-    clearTimeout(this.timer);
-    this.timer = setTimeout(action, Math.max(0, Math.floor(this.timeLeft(share))));
+    this.alarm?.cancel();
+    this.alarm = new Alarm(this.timeAt(share), action);
   }
 }

@@ -68,7 +68,7 @@ describe('ioredis', () => {
     expect(await client.info('keyspace')).toContain('keys=256,expires=256,');
   });
 
-  test('takes two calls uncontended, and one for each hand-off within a process', async () => {
+  test('takes two calls uncontended, and fewer than one for each hand-off within a process', async () => {
     const lock = (await stage.connect({ ttl })).locks.mutex('m');
     const rounds = async () => {
       for (let i = 0; i < 100; i++) await lock.withLockAsync(() => {});
@@ -77,8 +77,32 @@ describe('ioredis', () => {
     await rounds();
     expect((await scriptCalls()) - before).toBe(200);
     await Promise.all(Array.from({ length: 8 }, rounds));
-    // One more call starts the queue, and another may follow the subscription.
-    expect((await scriptCalls()) - before - 200).toBeLessThanOrEqual(802);
+    expect((await scriptCalls()) - before - 200).toBeLessThanOrEqual(400);
+  });
+
+  test('hand-offs within a process overtake nobody, skip those who gave up, and raise the fence', async () => {
+    const [a, b] = await stage.providers(2, { ttl });
+    const first = await a.mutex('m').lockAsync();
+    const turns = [];
+    const givesUp = new AbortController();
+    const waits = [];
+    for (const [i, locks] of [a, a, a, a, b, a, a].entries()) {
+      const take = ({ fence }) => (turns.push([i, fence]), givesUp.abort());
+      waits.push(locks.mutex('m').withLockAsync(take, { signal: i === 2 ? givesUp.signal : undefined }));
+      await stage.queued(i + 1);
+    }
+    await Promise.allSettled([first.unlock(), ...waits]);
+    expect(turns.map(([i]) => i)).toEqual([0, 1, 3, 4, 5, 6]);
+    expect(turns.filter(([, fence], i) => fence <= (turns[i - 1]?.[1] ?? first.fence))).toEqual([]);
+  });
+
+  test('a lock that is gone at a hand-off within a process is lost to both callers', async () => {
+    const lock = (await stage.connect({ ttl })).locks.mutex('m');
+    const [first, second] = [lock.lockAsync(), lock.lockAsync()];
+    const leaving = await first;
+    await stage.view.revoke();
+    await leaving.unlock();
+    expect([leaving.signal.aborted, (await second).signal.aborted]).toEqual([true, true]);
   });
 
   test.each(['ioredis', 'redis'])('a message wakes a waiter on %s, and then its connection closes', async (kind) => {

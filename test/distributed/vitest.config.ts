@@ -5,6 +5,7 @@ import { defineConfig } from 'vitest/config';
 const built = fileURLToPath(new URL('../../dist/', import.meta.url));
 
 export default defineConfig({
+  resolve: { alias: { '#host': fileURLToPath(new URL('../../src/host/node.ts', import.meta.url)) } },
   test: {
     dir: fileURLToPath(new URL('.', import.meta.url)),
     // Each file has servers of its own, and mostly waits for leases to run out.

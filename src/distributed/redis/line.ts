@@ -1,9 +1,11 @@
+import { host } from '#host';
+import { Alarm } from '../../core/alarm.js';
 import { type Attempt, type Claim, type Grant, ignore, totalConflict } from '../engine.js';
 import { RENEW_AFTER } from '../tenure.js';
-import { onSilence } from '../time.js';
+import { Silence } from '../time.js';
 import type { Connection } from './client.js';
 import type { Inbox } from './inbox.js';
-import { Outcome, type Reply, Step, parseReply, runScript } from './script.js';
+import { Outcome, type Reply, Step, type Turn, parseReply, runScript } from './script.js';
 
 /** Keeps one call of the script to a few milliseconds of the server's time. */
 const MAX_STEPS = 500;
@@ -26,6 +28,18 @@ interface Waiter {
   notBefore: number;
 }
 
+/**
+ * One token's hold on the server. The followers were next in the queue when it was granted, so they take their turns
+ * under that token, with no round trip between them and nobody overtaken.
+ */
+interface Run {
+  readonly token: string;
+  confirmedAt: number;
+  followers: Turn[];
+  /** The attempt of the caller whose turn it is. */
+  holder?: Attempt;
+}
+
 interface Request {
   readonly step: Step;
   readonly token: string;
@@ -43,8 +57,7 @@ export class Line {
   private outbox: Request[] = [];
   private busy = false;
   private holds = 0;
-  private heartbeat: ReturnType<typeof setTimeout> | undefined;
-  private heartbeatAt = Infinity;
+  private heartbeat: Alarm | undefined;
   /** Added to a time on the server's clock, gives a local time that is no later. */
   private clockOffset = -Infinity;
 
@@ -57,7 +70,7 @@ export class Line {
 
   acquire(claim: Claim, token: string, attempt: Attempt): Promise<Grant | undefined> {
     return new Promise((resolve, reject) => {
-      this.waiters.set(token, { claim, attempt, resolve, reject, notBefore: performance.now() });
+      this.waiters.set(token, { claim, attempt, resolve, reject, notBefore: host.now() });
       this.exchange.waiting.set(token, this);
       this.post({ step: attempt.stopped ? Step.try : Step.wait, token });
     });
@@ -72,10 +85,10 @@ export class Line {
   notify(token: string, fence: number, micros: number): void {
     const waiter = this.waiters.get(token);
     if (!waiter) return;
-    const now = performance.now();
+    const now = host.now();
     const grantedAt = Math.max(waiter.notBefore, Math.min(now, micros / 1000 + this.clockOffset));
     if (now - grantedAt > this.exchange.ttl * RENEW_AFTER) return this.post({ step: Step.wait, token });
-    this.grant(token, fence, grantedAt);
+    this.grant([token, fence], { token, confirmedAt: grantedAt, followers: [] });
     this.tidy();
   }
 
@@ -98,12 +111,12 @@ export class Line {
       args[1] += step;
       args.push(token);
     }
-    const sentAt = performance.now();
+    const sentAt = host.now();
     let over = false;
     const finish = (handle: () => void): void => {
       if (over) return;
       over = true;
-      cancel();
+      silence.cancel();
       handle();
       this.next();
     };
@@ -112,7 +125,7 @@ export class Line {
       (reply) => finish(() => this.receive(batch, parseReply(reply, args), sentAt)),
       onError,
     );
-    const cancel = onSilence(this.exchange.ttl, onError);
+    const silence = new Silence(this.exchange.ttl, onError, sentAt);
   }
 
   private next(): void {
@@ -121,9 +134,11 @@ export class Line {
     else this.tidy();
   }
 
-  private receive(batch: Request[], { micros, expiresIn, outcomes, grants }: Reply, sentAt: number): void {
+  private receive(batch: Request[], { micros, expiresIn, outcomes, grants, followers }: Reply, sentAt: number): void {
     if (micros > 0) this.clockOffset = sentAt - micros / 1000;
-    for (const [token, fence] of grants) this.grant(token, fence, sentAt);
+    for (const turn of grants) {
+      this.grant(turn, { token: turn[0], confirmedAt: sentAt, followers: turn === grants.at(-1) ? followers : [] });
+    }
     batch.forEach(({ step, token, resolve }, i) => {
       if (resolve) return resolve(outcomes[i] === Outcome.yes);
       const waiter = this.waiters.get(token);
@@ -155,17 +170,45 @@ export class Line {
     if (waiter) this.send(Step.release, token).then(() => waiter.resolve(undefined), waiter.reject);
   }
 
-  private grant(token: string, fence: number, confirmedAt: number): void {
+  private grant([token, fence]: Turn, run: Run): void {
     const waiter = this.remove(token);
     if (!waiter) return;
     this.holds++;
+    run.holder = waiter.attempt;
     waiter.resolve({
       fence: BigInt(fence),
       ttl: this.exchange.ttl,
-      confirmedAt,
-      renew: () => this.send(Step.renew, token),
-      release: () => (this.holds--, this.send(Step.release, token)),
+      confirmedAt: run.confirmedAt,
+      renew: () => this.renew(run),
+      release: () => this.release(run),
     });
+  }
+
+  private async renew(run: Run): Promise<boolean> {
+    const sentAt = host.now();
+    const kept = await this.send(Step.renew, run.token);
+    if (kept) run.confirmedAt = sentAt;
+    else run.followers = [];
+    return kept;
+  }
+
+  private release(run: Run): Promise<boolean> {
+    this.holds--;
+    const isFresh = host.now() - run.confirmedAt < this.exchange.ttl * RENEW_AFTER;
+    for (let next; isFresh && (next = run.followers.shift());) {
+      if (this.waiters.get(next[0])?.attempt.stopped !== false) continue;
+      this.grant(next, run);
+      this.post({ step: Step.release, token: next[0], resolve: ignore });
+      return this.confirmHandOff(run);
+    }
+    return this.send(Step.release, run.token);
+  }
+
+  /** Tells the caller that has left, and the one that has come, if the server had lost the lock. */
+  private async confirmHandOff(run: Run): Promise<boolean> {
+    const kept = await this.renew(run);
+    if (!kept) run.holder?.onDoubt?.(new Error('it was gone at a hand-off'));
+    return kept;
   }
 
   private remove(token: string): Waiter | undefined {
@@ -177,21 +220,20 @@ export class Line {
   }
 
   private beatWithin(ms: number): void {
-    const time = performance.now() + ms;
-    if (time >= this.heartbeatAt) return;
-    clearTimeout(this.heartbeat);
-    this.heartbeatAt = time;
-    this.heartbeat = setTimeout(() => {
-      this.heartbeatAt = Infinity;
+    const time = host.now() + ms;
+    if (this.heartbeat && this.heartbeat.time <= time) return;
+    this.heartbeat?.cancel();
+    this.heartbeat = new Alarm(time, () => {
+      this.heartbeat = undefined;
       this.poll();
-    }, Math.ceil(ms));
+    });
     this.exchange.inbox.join(this);
   }
 
   private tidy(): void {
     if (this.waiters.size > 0) return;
-    clearTimeout(this.heartbeat);
-    this.heartbeatAt = Infinity;
+    this.heartbeat?.cancel();
+    this.heartbeat = undefined;
     this.exchange.inbox.leave(this);
     if (!this.busy && this.holds === 0) this.onIdle();
   }

@@ -1,6 +1,7 @@
+import { host } from '#host';
 import { randomUUID } from 'node:crypto';
 import { type Attempt, type Claim, type Engine, type Grant, ignore } from '../engine.js';
-import { backoff, onSilence } from '../time.js';
+import { Silence, backoff } from '../time.js';
 import type { Connection } from './client.js';
 
 // Sent whole each time: a retry after NOSCRIPT could put a slow node's acquire behind its release.
@@ -23,16 +24,16 @@ class Node {
 
   /** Such a node gets no new requests, so that they do not pile up in its client. */
   silentFor(ms: number): boolean {
-    return this.pending > 0 && performance.now() - this.heardAt > ms;
+    return this.pending > 0 && host.now() - this.heardAt > ms;
   }
 
   async run(script: string, key: string, args: string[]): Promise<boolean> {
-    if (this.pending++ === 0) this.heardAt = performance.now();
+    if (this.pending++ === 0) this.heardAt = host.now();
     try {
       return Number(await this.connection.eval(script, [key], args)) === 1;
     } finally {
       this.pending--;
-      this.heardAt = performance.now();
+      this.heardAt = host.now();
     }
   }
 }
@@ -68,7 +69,7 @@ export class RedlockEngine implements Engine {
     const nodes = this.nodes.filter((node) => !node.silentFor(ttl));
     const args = [randomUUID(), String(ttl)];
     const poll = (script: string): Promise<Verdict> => this.count(nodes.map((node) => node.run(script, key, args)));
-    const confirmedAt = performance.now();
+    const confirmedAt = host.now();
     const verdict = await poll(ACQUIRE).catch((error) => {
       for (const node of nodes) node.run(RELEASE, key, args).catch(ignore);
       throw error;
@@ -89,7 +90,7 @@ export class RedlockEngine implements Engine {
   /** Settles as soon as the outcome is known. Rejects unless a majority answers. */
   private count(votes: Promise<boolean>[]): Promise<Verdict> {
     const { quorum, nodes } = this;
-    let cancel = ignore;
+    let silence: Silence;
     let over = false;
     return new Promise<Verdict>((resolve, reject) => {
       let yes = 0;
@@ -104,11 +105,11 @@ export class RedlockEngine implements Engine {
         else if (votes.length - errors.length < quorum) noQuorum();
         else if (yes + no + errors.length === votes.length) resolve('split');
         else if (yes + no >= quorum) {
-          cancel();
-          cancel = onSilence(TIE_BREAK, () => resolve('split'));
+          silence.cancel();
+          silence = new Silence(TIE_BREAK, () => resolve('split'));
         }
       };
-      cancel = onSilence(this.ttl, noQuorum);
+      silence = new Silence(this.ttl, noQuorum);
       for (const vote of votes) {
         vote.then(
           (granted) => (granted ? yes++ : no++, decide()),
@@ -118,7 +119,7 @@ export class RedlockEngine implements Engine {
       decide();
     }).finally(() => {
       over = true;
-      cancel();
+      silence.cancel();
     });
   }
 }

@@ -12,6 +12,9 @@ const GROUPS = 256;
 /** How long a counter outlives its last grant: 30 days. */
 const COUNTER_MS = 2_592_000_000;
 
+/** Keeps a call short. */
+const MAX_FOLLOWERS = 64;
+
 /** One step of a call. Each is safe to repeat, as a client does after a lost reply. */
 export const Step = { wait: 'w', try: 't', renew: 'n', release: 'r' } as const;
 export type Step = (typeof Step)[keyof typeof Step];
@@ -23,7 +26,8 @@ export const Outcome = { yes: '1', no: '0', otherTotal: 'x' } as const;
  * KEYS   owner (string), sharers (token -> expiry), queue (list), book (waiter -> expiry, "used", "total"), last fence
  * ARGV   the semaphore's total or 0, one letter a step, one token a step
  * Token  <provider id>:<serial>:<ttl>:<permits, 0 if exclusive>
- * Reply  the clock in µs, ms until something here expires, one outcome a step, then token and fence of each grant.
+ * Reply  the clock in µs, ms until something here expires, one outcome a step, the token and fence of each grant,
+ *        and the same for the caller's own exclusive waiters that stand right behind an exclusive grant.
  *        A lone step that met nobody gets just a number: the fence, or 0 for a release
  *
  * A waiter's place lasts two heartbeats, so the waiters of a dead holder's process expire before that holder does.
@@ -40,23 +44,23 @@ if steps == 'r' and call('GET', owner) == ARGV[3] and call('EXISTS', queue) == 0
 end
 local time = call('TIME')
 local micros = time[1] * 1000000 + time[2]
-local function nextFence()
-  local last = tonumber(call('SET', KEYS[5], micros, 'PX', '${COUNTER_MS}', 'GET'))
+local function drawFences(count)
+  local last = tonumber(call('SET', KEYS[5], micros + count - 1, 'PX', '${COUNTER_MS}', 'GET'))
   if not last or last < micros then return micros end
-  call('SET', KEYS[5], last + 1, 'PXAT', math.floor(last / 1000) + ${COUNTER_MS})
+  call('SET', KEYS[5], last + count, 'PXAT', math.floor(last / 1000) + ${COUNTER_MS})
   return last + 1
 end
 if steps == 'w' or steps == 't' then
   local ttl = string.match(ARGV[3], ':(%d+):0$')
   if ttl and call('EXISTS', sharers, queue) == 0 and call('SET', owner, ARGV[3], 'NX', 'PX', ttl) then
-    return nextFence()
+    return drawFences(1)
   end
 end
 
 local now, total = math.floor(micros / 1000), tonumber(ARGV[1])
 local caller = string.match(ARGV[3], '^[^:]+')
-local reply, holder, used, usedBefore = {micros, 0, ''}, call('GET', owner), 0, 0
-local longest, created, blockedFor, ownedFor, vacated = 0, false, nil, nil, false
+local reply, holder, used, usedBefore = {micros, 0, '', {}, {}}, call('GET', owner), 0, 0
+local longest, created, blockedFor, ownedFor, vacated, leader = 0, false, nil, nil, false, false
 
 local function whole(number) return string.format('%.0f', number) end
 local function parse(token)
@@ -91,10 +95,10 @@ end
 local function grant(token, provider, ttl, permits)
   hold(token, ttl, permits)
   if provider == caller then
-    reply[#reply + 1] = token
-    reply[#reply + 1] = nextFence()
+    table.insert(reply[4], {token, drawFences(1)})
+    leader = permits == 0 and token
   else
-    redis.pcall('PUBLISH', '${CHANNEL}' .. provider, token .. ' ' .. whole(nextFence()) .. ' ' .. whole(micros))
+    redis.pcall('PUBLISH', '${CHANNEL}' .. provider, token .. ' ' .. whole(drawFences(1)) .. ' ' .. whole(micros))
   end
 end
 -- Grants from the front of the queue and drops the dead there. Returns whether the queue is known to be empty.
@@ -164,6 +168,16 @@ if drained and used == 0 then
   call('DEL', book)
   return reply
 end
+if leader and leader == holder then
+  local followers = reply[5]
+  for i, token in ipairs(call('LRANGE', queue, '0', '${MAX_FOLLOWERS - 1}')) do
+    local provider, _, permits = parse(token)
+    if provider ~= caller or permits > 0 then break end
+    followers[i] = {token}
+  end
+  local fence = followers[1] and drawFences(#followers)
+  for i, follower in ipairs(followers) do follower[2] = fence + i - 1 end
+end
 if used > 0 then
   call('HSET', book, 'used', whole(used), 'total', whole(total))
   reply[2] = math.min(call('ZRANGE', sharers, '0', '0', 'WITHSCORES')[2] - now, blockedFor or math.huge)
@@ -198,22 +212,36 @@ export function runScript(connection: Connection, keys: string[], args: string[]
   });
 }
 
+export type Turn = readonly [token: string, fence: number];
+
+function parseTurns(turns: unknown[][]): Turn[] {
+  return turns.map(([token, fence]) => [String(token), Number(fence)]);
+}
+
 /** The script's answer to one call. */
 export interface Reply {
   /** The server's clock, or 0 if it was not sent. */
   readonly micros: number;
   readonly expiresIn: number;
   readonly outcomes: string;
-  readonly grants: [token: string, fence: number][];
+  readonly grants: Turn[];
+  /** Those next in the queue after the last grant, in order. */
+  readonly followers: Turn[];
 }
 
 /** A client may be set to return numbers as strings, or strings as bytes. */
 export function parseReply(reply: unknown, args: string[]): Reply {
   if (!Array.isArray(reply)) {
     const fence = Number(reply);
-    return { micros: 0, expiresIn: 0, outcomes: Outcome.yes, grants: fence > 0 ? [[String(args[2]), fence]] : [] };
+    const grants: Turn[] = fence > 0 ? [[args[2]!, fence]] : [];
+    return { micros: 0, expiresIn: 0, outcomes: Outcome.yes, grants, followers: [] };
   }
-  const grants: Reply['grants'] = [];
-  for (let i = 3; i < reply.length; i += 2) grants.push([String(reply[i]), Number(reply[i + 1])]);
-  return { micros: Number(reply[0]), expiresIn: Number(reply[1]), outcomes: String(reply[2]), grants };
+  const [micros, expiresIn, outcomes, grants, followers] = reply;
+  return {
+    micros: Number(micros),
+    expiresIn: Number(expiresIn),
+    outcomes: String(outcomes),
+    grants: parseTurns(grants),
+    followers: parseTurns(followers),
+  };
 }

@@ -1,3 +1,4 @@
+import { host } from '#host';
 import { createHash } from 'node:crypto';
 import { checkInteger } from '../../core/checks.js';
 import { LockError, quote } from '../../core/errors.js';
@@ -26,6 +27,7 @@ class SqlEngine implements Engine {
   private readonly pool: SessionPool;
   private readonly slots: Turnstile;
   private slotFreedAt = 0;
+  private last: { name: string; digest: Buffer } | undefined;
 
   constructor(
     open: OpenSession,
@@ -44,7 +46,7 @@ class SqlEngine implements Engine {
     const entered = this.slots.enter(1, attempt);
     if (entered !== true) await this.awaitSlot(claim, attempt, entered);
     return leavingAfter(this.lock(claim, attempt), () => {
-      this.slotFreedAt = performance.now();
+      this.slotFreedAt = host.now();
       this.slots.leave(1);
     });
   }
@@ -59,7 +61,7 @@ class SqlEngine implements Engine {
     // A try does not wait for the lock, but may wait a moment for a connection.
     const waiting = entering ? attempt : new Attempt(Infinity);
     const watchdog = setInterval(() => {
-      if (!entering || performance.now() - this.slotFreedAt >= limit) waiting.stop();
+      if (!entering || host.now() - this.slotFreedAt >= limit) waiting.stop();
     }, limit);
     const entered = await (entering || this.slots.enter(1, waiting));
     clearInterval(watchdog);
@@ -71,17 +73,24 @@ class SqlEngine implements Engine {
     );
   }
 
+  private digestOf(name: string): Buffer {
+    if (this.last?.name !== name) {
+      this.last = { name, digest: createHash('sha256').update(`${this.prefix}\0${name}`).digest() };
+    }
+    return this.last.digest;
+  }
+
   private async lock({ name, permits }: Claim, attempt: Attempt): Promise<Grant | undefined> {
     const { pool, ttl } = this;
-    const digest = createHash('sha256').update(`${this.prefix}\0${name}`).digest();
+    const digest = this.digestOf(name);
     const left = (): number =>
-      attempt.stopped ? 0 : Math.max(0, Math.ceil(Math.min(attempt.deadline - performance.now(), ttl * PATIENCE)));
+      attempt.stopped ? 0 : Math.max(0, Math.ceil(Math.min(attempt.deadline - host.now(), ttl * PATIENCE)));
     const loan = pool.borrow();
     // The server ends a wait at its deadline. Only an earlier stop has to drop the connection.
-    attempt.onStop = () => performance.now() < attempt.deadline && pool.discard(loan);
+    attempt.onStop = () => host.now() < attempt.deadline && pool.discard(loan);
     try {
       for (;;) {
-        const confirmedAt = performance.now();
+        const confirmedAt = host.now();
         const locked = loan.session.ready.then(() => loan.session.lock(digest, permits !== EXCLUSIVE, left()));
         const fence = await within(left() + Math.max(ttl, GRACE), locked);
         if (fence !== undefined) return this.grant(loan, attempt, fence, confirmedAt);

@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { checkFunction, checkInteger, checkOptions, checkWaitOptions, refuseType } from '../../core/checks.js';
 import { LockError, LockTimeoutError, quote } from '../../core/errors.js';
+import { MAX_DELAY_MS } from '../../core/limits.js';
 import { checkName } from '../options.js';
-import { MAX_DELAY, backoff } from '../time.js';
+import { backoff } from '../time.js';
 
 /** A row as the driver returns it. */
 export type Row = Record<string, unknown>;
@@ -142,7 +143,7 @@ export function checkLockRow(target: RowTarget, options: LockRowOptions): { shar
   }
   return {
     shared: mode === 'share',
-    timeout: timeout === undefined ? undefined : Math.min(Math.ceil(timeout), MAX_DELAY),
+    timeout: timeout === undefined ? undefined : Math.min(Math.ceil(timeout), MAX_DELAY_MS),
   };
 }
 

@@ -24,6 +24,7 @@ export type OpenSession = (onEnd: (cause: unknown) => void) => Session;
 export interface Loan {
   readonly session: Session;
   onEnd?: (cause: unknown) => void;
+  /** Runs on while the session is lent again, when it does nothing. */
   idleTimer?: ReturnType<typeof setTimeout>;
 }
 
@@ -41,7 +42,6 @@ export class SessionPool {
   borrow(): Loan {
     if (this.closed) throw new Error('its provider was closed');
     const loan: Loan = this.idle.pop() ?? { session: this.open((cause) => this.discard(loan, cause)) };
-    clearTimeout(loan.idleTimer);
     loan.session.keepAlive(true);
     this.lent.add(loan);
     return loan;
@@ -51,7 +51,8 @@ export class SessionPool {
     if (!this.lent.delete(loan)) return;
     loan.onEnd = undefined;
     loan.session.keepAlive(false);
-    loan.idleTimer = setTimeout(() => void this.retire(loan), this.idleTime).unref();
+    loan.idleTimer =
+      loan.idleTimer?.refresh() ?? setTimeout(() => this.lent.has(loan) || this.retire(loan), this.idleTime).unref();
     this.idle.push(loan);
   }
 

@@ -1,7 +1,8 @@
+import { host } from '#host';
 import { randomUUID } from 'node:crypto';
 import { type Attempt, type Claim, type Engine, type Grant, ignore } from '../engine.js';
 import { LocalEngine } from '../local.js';
-import { blockerOf, segmentOf, stemOf } from './nodes.js';
+import { blockerOf, isNewest, segmentOf, stemOf } from './nodes.js';
 import type { Session } from './session.js';
 
 /** How many of a provider's waiters have a node under one lock. Each lists all the others, so the rest wait here. */
@@ -38,21 +39,23 @@ export class ZooKeeperEngine implements Engine {
     try {
       node = await session.create(parent, stem);
       const path = `${parent}/${node}`;
-      let confirmedAt = performance.now();
-      const [stat, siblings] = await Promise.all([session.stat(path), session.children(parent)]);
-      for (let children = siblings; ; children = await session.children(parent)) {
+      let confirmedAt = host.now();
+      const first = await session.list(parent);
+      // Sequence numbers restart with the parent, but transaction ids never do. Any id from this node's creation to
+      // the next one's will do, and the listing mostly has one.
+      const zxid = isNewest(node, first.children) ? first.zxid : (await session.stat(path))?.czxid;
+      for (let { children } = first; ; { children } = await session.list(parent)) {
         if (broken) throw broken;
-        if (!stat || !children.includes(node)) throw new Error('its node was deleted while it waited');
+        if (!zxid || !children.includes(node)) throw new Error('its node was deleted while it waited');
         const blocker = blockerOf(node, children, claim);
         if (!blocker) {
           const renew = (): Promise<boolean> => session.stat(path).then(Boolean);
-          // Sequence numbers restart with the parent, but transaction ids never do.
-          return { fence: BigInt(stat.czxid), ttl: session.timeout, confirmedAt, renew, release };
+          return { fence: BigInt(zxid), ttl: session.timeout, confirmedAt, renew, release };
         }
         if (!attempt.stopped) await session.changed(`${parent}/${blocker}`, (end) => (attempt.onStop = wake = end));
         if (broken) throw broken;
         if (attempt.stopped) break;
-        confirmedAt = performance.now();
+        confirmedAt = host.now();
       }
     } catch (error) {
       void release();

@@ -24,6 +24,11 @@ function sequenceOf(node: string): number {
   return Number(CONTENDER.exec(node)?.[1]);
 }
 
+export function isNewest(own: string, children: readonly string[]): boolean {
+  const place = sequenceOf(own);
+  return !children.some((child) => sequenceOf(child) > place);
+}
+
 /** The nearest earlier node that keeps `own` out. A reader is kept out only by those that are not readers. */
 export function blockerOf(own: string, children: readonly string[], { name, permits }: Claim): string | undefined {
   const place = sequenceOf(own);

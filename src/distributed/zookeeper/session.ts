@@ -3,15 +3,27 @@ import { ignore } from '../engine.js';
 // `message` is a string, which the client's own types call a number.
 type Callback<T extends unknown[]> = (code: number, message: unknown, ...results: T) => void;
 
+/** The transactions that made a node, and that last added or removed a child of it. */
+interface Stat {
+  readonly czxid: number;
+  readonly pzxid: number;
+}
+
+/** A node's children, as of transaction `zxid`. */
+export interface Listing {
+  readonly children: string[];
+  readonly zxid: number;
+}
+
 /** What the locks need of a client of the `zookeeper` package. */
 export interface ZooKeeperClient {
   readonly state: number;
   /** The session timeout that the server agreed to. */
   readonly timeout: number;
   a_create(path: string, data: string, flags: number, callback: Callback<[string]>): unknown;
-  a_exists(path: string, watch: boolean, callback: Callback<[{ czxid: number }]>): unknown;
+  a_exists(path: string, watch: boolean, callback: Callback<[Stat]>): unknown;
   a_get(path: string, watch: boolean, callback: Callback<[]>): unknown;
-  a_get_children(path: string, watch: boolean, callback: Callback<[string[]]>): unknown;
+  a_get_children2(path: string, watch: boolean, callback: Callback<[string[], Stat]>): unknown;
   a_delete_(path: string, version: number, callback: Callback<[]>): unknown;
   a_sync(path: string, callback: Callback<[]>): unknown;
   on(event: string, listener: (client: unknown, path: string) => void): unknown;
@@ -102,11 +114,15 @@ export class Session {
     }
   }
 
-  async children(path: string): Promise<string[]> {
-    return (await request<string[]>((done) => this.client.a_get_children(path, false, done), NO_NODE)) ?? [];
+  async list(path: string): Promise<Listing> {
+    const send = (done: Callback<[Listing]>): unknown =>
+      this.client.a_get_children2(path, false, (code, message, children, stat) =>
+        done(code, message, { children, zxid: stat?.pzxid }),
+      );
+    return (await request(send, NO_NODE)) ?? { children: [], zxid: 0 };
   }
 
-  stat(path: string): Promise<{ czxid: number } | undefined> {
+  stat(path: string): Promise<Stat | undefined> {
     return request((done) => this.client.a_exists(path, false, done), NO_NODE);
   }
 
@@ -148,7 +164,7 @@ export class Session {
   private async find(parent: string, stem: string): Promise<string | undefined> {
     // This may be another server of the ensemble, which has yet to see the node.
     await succeeds((done) => this.client.a_sync(parent, done), NO_NODE);
-    return (await this.children(parent)).find((child) => child.startsWith(stem));
+    return (await this.list(parent)).children.find((child) => child.startsWith(stem));
   }
 
   private async reconnection(): Promise<void> {
