@@ -1,9 +1,11 @@
 import { acquire, type Outcome } from './acquire.js';
+import { runCallback, runWhenGranted } from './callback.js';
 import { checkFunction, isThenable, refuseAsync } from './checks.js';
+import { queueCall } from './convoy.js';
 import { quote } from './errors.js';
 import { LockGuard } from './guard.js';
 import { SHUT, type RawLock } from './raw-lock.js';
-import { BLOCKING, checkSignalAndTimeout, Request, SYNC, WAITS, type RequestOptions } from './request.js';
+import { BLOCKING, checkSignalAndTimeout, requestFor, SYNC, WAITS, type RequestOptions } from './request.js';
 import { Shareable, type Origin } from './shareable.js';
 import { thread } from './thread.js';
 import type { AsyncLockOptions, Guard, Lock, LockOptions, LockStats, Sync, TryLockOptions } from './types.js';
@@ -13,44 +15,6 @@ export function allowFastPath(options: RequestOptions, how: number): boolean {
   checkSignalAndTimeout(options, how === BLOCKING);
   const { holding, recover, permits } = options;
   return holding === undefined && permits === undefined && (recover === undefined || typeof recover === 'function');
-}
-
-/** Holds the lock until what `fn` returns has settled. */
-function runTask<T>(guard: LockGuard, fn: (guard: never) => T | PromiseLike<T>): T | Promise<T> {
-  try {
-    guard.setCurrent(true);
-    const result = thread.observer ? observeTask(guard, fn) : fn(guard as never);
-    if (isThenable(result)) return finishTask(guard, result);
-    guard.unlock();
-    return result;
-  } catch (error) {
-    guard.unlock();
-    throw error;
-  }
-}
-
-// These are apart from their callers, whose fast paths would else allocate the closures' scope.
-function observeTask<T>(guard: LockGuard, fn: (guard: never) => T): T {
-  return thread.observer!.runTask(guard, () => fn(guard as never));
-}
-
-function finishTask<T>(guard: LockGuard, result: PromiseLike<T>): Promise<T> {
-  guard.setCurrent(false);
-  return Promise.resolve(result).then(
-    (value) => {
-      guard.unlock();
-      return value;
-    },
-    (error: unknown) => {
-      guard.unlock();
-      throw error;
-    },
-  );
-}
-
-/** The callback runs in a continuation of its own caller, and so sees that caller's async context. */
-function awaitTurn<T>(turn: Promise<LockGuard | undefined>, fn: (guard: never) => T | PromiseLike<T>): Promise<T> {
-  return turn.then((guard) => runTask(guard!, fn));
 }
 
 /** The calls of every in-memory lock. Each tries the lock's fast path, and else takes the one slow path. */
@@ -70,7 +34,7 @@ export abstract class BaseLock<G extends Guard = Guard, Extra = unknown> extends
 
   /** @internal */
   acquire(how: number, options: RequestOptions | undefined): Outcome {
-    return acquire(this.raw, new Request(how, this.#raw.name, options));
+    return acquire(this.raw, requestFor(how, this.#raw.name, options));
   }
 
   lock(options?: LockOptions & Extra): G {
@@ -135,8 +99,12 @@ export abstract class BaseLock<G extends Guard = Guard, Extra = unknown> extends
   withLockAsync<T>(fn: (guard: G) => T | PromiseLike<T>, options?: AsyncLockOptions & Extra): Promise<T> {
     try {
       if (typeof fn !== 'function') checkFunction('fn', fn);
+      const raw = this.#raw;
+      if (options === undefined && !thread.observer && (raw.tasks !== undefined || (raw.isLocal && !raw.successor))) {
+        return queueCall(raw, requestFor(WAITS, raw.name, options), fn) as Promise<T>;
+      }
       const outcome = this.#acquireAsync(WAITS, options)!;
-      return 'then' in outcome ? awaitTurn(outcome, fn) : Promise.resolve(runTask(outcome, fn));
+      return 'then' in outcome ? runWhenGranted(outcome, fn) : Promise.resolve(runCallback(outcome, fn));
     } catch (error) {
       return Promise.reject(error);
     }

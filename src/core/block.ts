@@ -18,11 +18,11 @@ function park(waiter: Waiter<unknown>, ms: number, isFresh: boolean): void {
 }
 
 /** The blocking driver. */
-export function block<R>(waiter: Waiter<R>, request: Request): R {
+export function block<R>(waiter: Waiter<R>, call: Request): R {
   const { gate } = waiter;
   const { tally } = gate;
+  const request = call.begin();
   const { signal } = request;
-  request.begin();
   if (tally) tally.contended++;
   // Now, while there is nothing else to do. The time of a wait that only spins goes out with the next.
   tally?.flush();
@@ -60,7 +60,7 @@ export function block<R>(waiter: Waiter<R>, request: Request): R {
     const hadPlace = waiter.place !== NOWHERE;
     waiter.leave(result !== undefined);
     vigil?.end();
-    recordWait(gate, request);
+    recordWait(gate, request.since, host.now());
     if (hadPlace) tally?.flush();
   }
 }

@@ -1,5 +1,6 @@
 import { LockError, quote } from './errors.js';
 import type { RawLock } from './raw-lock.js';
+import type { TaskQueue } from './task-queue.js';
 import type { Guard } from './types.js';
 
 /** What a guard gives back to: a lock, or the members of an `allOf`. A token means what its issuer says it does. */
@@ -9,6 +10,8 @@ export interface Issuer {
   readonly tenure: number;
   /** The guards that an `allOf` guard is made of. */
   readonly members?: readonly LockGuard[];
+  /** This thread's tasks that wait for it. */
+  readonly tasks?: TaskQueue<LockGuard>;
   release(token: number): void;
   releaseOnResume?(tenure: number, token: number): void;
   /** Says whether calls of this synchronous run are nested in the hold. Returns its new token. */

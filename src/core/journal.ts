@@ -25,8 +25,9 @@ export class Journal {
     return Atomics.load(this.words, APPENDED);
   }
 
+  /** A hint. */
   get hasReaders(): boolean {
-    return Atomics.load(this.words, READERS) > 0;
+    return this.words[READERS]! > 0;
   }
 
   addReaders(count: number): void {

@@ -41,6 +41,8 @@ export class Request {
   /** What the detector takes the caller to keep during the wait. */
   pinned: readonly LockGuard[] = NO_GUARDS;
   site: string | undefined = undefined;
+  /** It stands for every call without options, and is never changed. */
+  readonly isShared: boolean = false;
 
   /** One for the whole call, set when it first waits. */
   deadline = 0;
@@ -81,9 +83,20 @@ export class Request {
     return request;
   }
 
-  begin(): void {
-    this.since = host.now();
-    this.serial = ++thread.serials;
-    this.deadline ||= this.since + this.timeout + host.clockError;
+  /** Starts a wait, and returns the request to use for it. */
+  begin(since = host.now()): Request {
+    const request = this.isShared ? this.withoutEnd() : this;
+    request.since = since;
+    request.serial = ++thread.serials;
+    request.deadline ||= since + request.timeout + host.clockError;
+    return request;
   }
+}
+
+const plainRequests: Request[] = [];
+
+/** Most slow calls have no options and never begin a wait of their own, so they allocate no request. */
+export function requestFor(how: number, name: string, options: RequestOptions | undefined): Request {
+  if (options !== undefined || thread.observer) return new Request(how, name, options);
+  return (plainRequests[how] ??= Object.assign(new Request(how, name), { isShared: true }));
 }

@@ -1,29 +1,26 @@
 import { onAbort } from './abort.js';
 import { Alarm } from './alarm.js';
 import type { Gate } from './gate.js';
+import type { LockGuard } from './guard.js';
 import { NOWHERE, PARKED, SIGNAL, TICKET } from './line.js';
 import type { Wait } from './notices.js';
 import type { Request } from './request.js';
+import { rush } from './rush.js';
+import { Task } from './task.js';
 import { soon } from './thread.js';
 import { startTicking, stopTicking } from './ticker.js';
+import { CONVOY_FROM, RUSH_STRIDE } from './tuning.js';
 import { recordWait, Waiter } from './waiter.js';
-
-interface Task<R> {
-  readonly request: Request;
-  resolve(result: R): void;
-  reject(reason: unknown): void;
-  /** Drawn on arrival if the gate is ordered, though the task has no place until it is first. */
-  readonly ticket: number | undefined;
-  previous: Task<R> | undefined;
-  next: Task<R> | undefined;
-  alarm: Alarm | undefined;
-  unwatch: (() => void) | undefined;
-}
 
 /** The async driver. This thread's tasks wait here in order, and only the first has a place in the shared line. */
 export class TaskQueue<R> {
   private first: Task<R> | undefined = undefined;
-  private last: Task<R> | undefined = undefined;
+  last: Task<R> | undefined = undefined;
+  length = 0;
+  /** The length from which calls share tasks. */
+  convoysFrom = CONVOY_FROM;
+  /** The task whose promise is being made. */
+  private newest: Task<R> | undefined = undefined;
   /** The tasks that keep holds while they wait, and so can be part of a deadlock. */
   private pinning: Set<Task<R>> | undefined = undefined;
   /** Stands for the `waitAsync` that is pending on the present place. */
@@ -42,40 +39,53 @@ export class TaskQueue<R> {
   }
 
   push(request: Request): Promise<R> {
-    return new Promise((resolve, reject) => {
-      const { gate, last } = this;
-      const { tally } = gate;
-      request.begin();
-      if (tally) tally.contended++;
-      const ticket = last && gate.ordered ? gate.line.nextTicket() : undefined;
-      const task: Task<R> = {
-        request,
-        resolve,
-        reject,
-        ticket,
-        previous: last,
-        next: undefined,
-        alarm: undefined,
-        unwatch: undefined,
-      };
-      this.last = task;
-      if (request.pinned.length > 0) (this.pinning ??= new Set()).add(task);
-      if (request.timeout < Infinity || request.signal) this.arm(task);
-      if (last) {
-        last.next = task;
-      } else {
-        this.first = task;
-        gate.tasks = this;
-        startTicking(this);
-        if (!gate.isLocal) this.poll();
-      }
-    });
+    const { tally } = this.gate;
+    if (tally) tally.contended++;
+    const task = new Task<R>(request, request.isShared ? rush.now() : request.begin().since);
+    if (request.pinned.length > 0) (this.pinning ??= new Set()).add(task);
+    if (request.timeout < Infinity || request.signal) this.arm(task);
+    return this.insert(task);
+  }
+
+  /** Puts a task last, or ahead of `next`. */
+  insert<T = R>(task: Task<R>, next?: Task<R>): Promise<T> {
+    const { gate } = this;
+    const previous = next ? next.previous : this.last;
+    this.length++;
+    this.link(previous, task);
+    this.link(task, next);
+    this.newest = task;
+    const promise = new Promise<T>(this.bindNewest);
+    if (previous) {
+      if (gate.ordered) task.ticket = gate.line.nextTicket();
+    } else {
+      gate.tasks = this;
+      if (!next) startTicking(this);
+      if (!gate.isLocal) this.poll();
+    }
+    return promise;
+  }
+
+  private readonly bindNewest = (resolve: (outcome: never) => void): void => {
+    this.newest!.resolve = resolve;
+    this.newest = undefined;
+  };
+
+  private link(previous: Task<R> | undefined, next: Task<R> | undefined): void {
+    if (previous) previous.next = next;
+    else this.first = next;
+    if (next) next.previous = previous;
+    else this.last = previous;
   }
 
   private arm(task: Task<R>): void {
     const { signal, deadline, since } = task.request;
-    if (signal) task.unwatch = onAbort(signal, (reason) => this.cancel(task, reason));
-    if (deadline < Infinity) task.alarm = new Alarm(deadline, () => this.timeOut(task), since);
+    const unwatch = signal && onAbort(signal, (reason) => this.cancel(task, reason));
+    const alarm = deadline < Infinity ? new Alarm(deadline, () => this.timeOut(task), since) : undefined;
+    task.disarm = () => {
+      unwatch?.();
+      alarm?.cancel();
+    };
   }
 
   private timeOut(task: Task<R>): void {
@@ -100,23 +110,30 @@ export class TaskQueue<R> {
   }
 
   private settle(task: Task<R>, result: R | undefined, reason?: unknown): void {
-    const { previous, next } = task;
-    if (previous) previous.next = next;
-    else this.first = next;
-    if (next) next.previous = previous;
-    else this.last = previous;
+    recordWait(this.gate, task.since, rush.now());
+    this.remove(task, result !== undefined);
+    task.settle(result, reason);
+  }
+
+  /** Removes the task of a convoy that has been served. */
+  dismiss(task: Task<R>): void {
+    this.remove(task, false);
+    this.poke();
+  }
+
+  private remove(task: Task<R>, granted: boolean): void {
+    const { previous } = task;
+    this.length--;
+    this.link(previous, task.next);
+    task.next = undefined;
     this.pinning?.delete(task);
-    task.alarm?.cancel();
-    task.unwatch?.();
-    if (!previous && this.waiter.place !== NOWHERE) this.vacate(result !== undefined);
-    recordWait(this.gate, task.request);
-    if (!this.first) {
-      this.gate.tasks = undefined;
-      this.gate.tally?.flush();
-      stopTicking();
-    }
-    if (result === undefined) task.reject(reason);
-    else task.resolve(result);
+    task.disarm?.();
+    if (!previous && this.waiter.place !== NOWHERE) this.vacate(granted);
+    if (this.first) return;
+    const { tally } = this.gate;
+    this.gate.tasks = undefined;
+    if (tally && (!rush.isOn || tally.contended >= RUSH_STRIDE)) tally.flush();
+    stopTicking();
   }
 
   /** The first task has gone. In an ordered line the next one takes its place over, so that nobody slips between. */
@@ -138,11 +155,11 @@ export class TaskQueue<R> {
   poll(): void {
     const { gate, waiter } = this;
     for (let task; (task = this.first);) {
-      const { request } = task;
+      if (task.convoy) return task.convoy.start();
       try {
-        let result = waiter.place === NOWHERE ? gate.take(request, NOWHERE) : undefined;
+        let result = waiter.place === NOWHERE ? gate.take(task.request, NOWHERE) : undefined;
         if (result === undefined && waiter.place === NOWHERE && gate.isLocal) return;
-        result ??= waiter.attempt(request, task.ticket);
+        result ??= waiter.attempt(task.ownRequest, task.ticket);
         if (result !== undefined) this.settle(task, result);
         else if (waiter.prepareToPark() && this.listen()) return;
       } catch (error) {
@@ -172,6 +189,15 @@ export class TaskQueue<R> {
     soon(this.onPoke);
   }
 
+  /** Unlocks, and serves the next task without a microtask in between. */
+  unlockAndPoll(guard: LockGuard): void {
+    const { poked } = this;
+    this.poked = true;
+    guard.unlock();
+    this.poked = poked;
+    this.poll();
+  }
+
   private readonly onPoke = (): void => {
     this.poked = false;
     this.poll();
@@ -183,19 +209,21 @@ export class TaskQueue<R> {
 
   /** The first `limit` waits, and all that can be part of a deadlock. */
   waits(limit: number): Wait[] {
-    const tasks = new Set<Task<R>>();
-    for (let task = this.first; task && tasks.size < limit; task = task.next) tasks.add(task);
-    this.pinning?.forEach((task) => tasks.add(task));
-    return Array.from(tasks, (task) => ({
+    const tasks = new Map<Request, Task<R>>();
+    for (let task = this.first; task && tasks.size < limit; task = task.next) {
+      for (const request of task.convoy?.requests(limit - tasks.size) ?? [task.ownRequest]) tasks.set(request, task);
+    }
+    this.pinning?.forEach((task) => tasks.set(task.request, task));
+    return Array.from(tasks, ([request, task]) => ({
       gate: this.gate,
-      request: task.request,
+      request,
       place: task === this.first ? this.waiter.place : NOWHERE,
       fail: (error) => this.cancel(task, error),
     }));
   }
 }
 
-/** Waits behind this thread's other tasks. */
-export function enqueue<R>(gate: Gate<R>, request: Request): Promise<R> {
-  return (gate.queue ??= new TaskQueue(new Waiter(gate))).push(request);
+/** Where this thread's tasks wait for a gate. */
+export function queueOf<R>(gate: Gate<R>): TaskQueue<R> {
+  return (gate.queue ??= new TaskQueue(new Waiter(gate)));
 }

@@ -1,6 +1,7 @@
 import { host } from '#host';
 import { patrol, standDown } from './deadlock.js';
 import { FIRST_TICK_MS, QUICK_TICK_MS } from './tuning.js';
+import { rush } from './rush.js';
 import type { TaskQueue } from './task-queue.js';
 import { thread } from './thread.js';
 
@@ -15,11 +16,15 @@ const TIME_SHARE = 10;
 const IDLE_QUEUES = 64;
 
 function dropEmptyQueues(): void {
-  for (const queue of thread.queues) if (!(queue.listed = !queue.isEmpty)) thread.queues.delete(queue);
+  for (const queue of thread.queues) {
+    queue.gate.tally?.flush();
+    if (!(queue.listed = !queue.isEmpty)) thread.queues.delete(queue);
+  }
 }
 
 function tick(): void {
   const start = host.now();
+  rush.end();
   dropEmptyQueues();
   // First, so that after a busy spell this thread does not take its own waiters for stalled.
   for (const queue of thread.queues) queue.poll();
@@ -27,7 +32,6 @@ function tick(): void {
   for (const queue of thread.queues) {
     queue.gate.reap();
     queue.poll();
-    queue.gate.tally?.flush();
   }
   const waits = [...thread.queues].flatMap((queue) => queue.waits(LISTED_TASKS));
   const delay = Math.min(patrol(waits), typeof Atomics.waitAsync === 'function' ? Infinity : QUICK_TICK_MS);
@@ -51,9 +55,9 @@ export function startTicking(queue: TaskQueue<unknown>): void {
   else if (thread.busyQueues === 1) thread.ticker.ref?.();
 }
 
-/** The timer is left to run out, since another wait often follows at once. */
+/** The timer is left to run out, since another wait often follows at once. In a rush it even stays referenced. */
 export function stopTicking(): void {
   if (--thread.busyQueues > 0) return;
-  thread.ticker?.unref?.();
+  if (!rush.isOn) thread.ticker?.unref?.();
   standDown();
 }

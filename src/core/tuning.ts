@@ -56,6 +56,14 @@ export const GRACE_MS = 50;
 /** The least time between two probes of one thread. */
 export const PROBE_MS = 8;
 
+/** A queue longer than this outlives garbage collections. */
+export const LONG_QUEUE = 4096;
+/** Behind this many tasks, the calls that come within CONVOY_MS share one. */
+export const CONVOY_FROM = 4;
+export const CONVOY_MS = 0.1;
+/** After this many readings of the clock, each within RUSH_MS of the last, as many async waits share one. */
+export const RUSH_STRIDE = 32;
+export const RUSH_MS = 0.02;
 /** How long a distant alarm goes without a timer of its own. */
 export const ALARM_AGE_MS = 20;
 

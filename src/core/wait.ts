@@ -4,7 +4,7 @@ import type { Gate } from './gate.js';
 import { GLANCES } from './tuning.js';
 import { NOWHERE } from './line.js';
 import type { Request } from './request.js';
-import { enqueue, TaskQueue } from './task-queue.js';
+import { queueOf, TaskQueue } from './task-queue.js';
 import { Waiter } from './waiter.js';
 
 /** One attempt, unless that would put an async call ahead of this thread's earlier ones. */
@@ -28,7 +28,7 @@ function glance<R>(gate: Gate<R>, request: Request): R | undefined {
 /** Goes on from a failed `takeNow`. Undefined for a `try` form that failed, and a promise if an async call must wait. */
 export function waitAt<R>(gate: Gate<R>, request: Request): R | Promise<R> | undefined {
   if (request.waits && request.timeout > 0) {
-    return glance(gate, request) ?? (request.blocking ? block(new Waiter(gate), request) : enqueue(gate, request));
+    return glance(gate, request) ?? (request.blocking ? block(new Waiter(gate), request) : queueOf(gate).push(request));
   }
   gate.reap();
   const result = takeNow(gate, request);

@@ -94,9 +94,9 @@ export class Waiter<R> {
 }
 
 /** Counts and traces a wait that has ended, however it did. */
-export function recordWait(gate: Gate<unknown>, { since }: Request): void {
-  const now = host.now();
-  const ms = now - since;
+export function recordWait(gate: Gate<unknown>, since: number, now: number): void {
+  // A shared reading of the clock can be older than `since`.
+  const ms = Math.max(0, now - since);
   gate.pace.onResume(now);
   gate.tally?.addWait(ms);
   const { name, table } = gate.region;

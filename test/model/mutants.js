@@ -55,6 +55,7 @@ const BUGS = {
       'Mutex: an abort ahead of a task',
     ],
   ],
+  'core/convoy.ts': [['a call overtakes its convoy', 'task.since, fn), task)', 'task.since, fn))', 'Mutex: a convoy']],
   'core/wait.ts': [
     ['a task overtakes its own thread', 'request.sync || !gate.tasks', 'true', 'Mutex: tasks of one thread'],
   ],

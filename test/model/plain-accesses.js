@@ -8,6 +8,7 @@ const root = fileURLToPath(new URL('../..', import.meta.url));
 
 const ARGUED = {
   'src/core/table.ts': ['new Int32Array(buffer).set', 'new Int32Array(buffer, 0, UID_WORDS).reduce'],
+  'src/core/journal.ts': ['this.words[READERS]'],
   // These arrays are not shared.
   'src/core/backoff.ts': ['noise[0]'],
   'src/cells/codecs.ts': ['float[0]', 'floatBits[0]'],

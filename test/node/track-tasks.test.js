@@ -47,3 +47,12 @@ test('trackTasks informs the detector only, and re-enters nothing', async ({ spa
   const retry = (lock) => lock.withLockAsync(async () => (await null, lock.tryLock() !== undefined));
   expect(await (await spawn({ trackTasks: true })).run(retry, new ReentrantLock())).toBe(false);
 });
+
+test("each callback of a burst runs in its own caller's async context", async () => {
+  const [lock, storage] = [new Mutex(), new AsyncLocalStorage()];
+  const guard = await lock.lockAsync();
+  const see = (id) => (id % 500 === 499 ? async () => storage.getStore() : () => storage.getStore());
+  const seen = range(3000).map((id) => storage.run(id, () => lock.withLockAsync(see(id))));
+  guard.unlock();
+  expect(await Promise.all(seen)).toEqual(range(3000));
+});

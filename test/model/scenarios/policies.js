@@ -175,6 +175,20 @@ export default [
       },
       threads: [uses('a+b'), tasks(uses('b'), uses('a')), uses('b')],
     },
+    'a convoy': {
+      limits: { RUSH_STRIDE: 1, CONVOY_FROM: 1 },
+      threads: [
+        inTurn(
+          tasks(
+            ...[true, false, true, false].map((lingers) => uses('lock', { ...ASYNC, inCallback: true, lingers })),
+            uses('lock', ASYNC),
+          ),
+          // A rush keeps its thread alive until the next tick.
+          (actor) => actor.sleep(25),
+        ),
+        uses('lock'),
+      ],
+    },
     'threads join while others die': {
       attachesWhen: [() => true, () => true],
       limits: { MAX_THREADS: 4, THREAD_IDS: 8 },

@@ -1,0 +1,86 @@
+// Many async calls of one thread at once. They share tasks, which nothing that a caller sees may show.
+import { describe, expect } from 'vitest';
+import { expectFree, test } from '../support/fixtures.js';
+import { ownedLocks } from '../support/locks.js';
+import { waitsOf } from '../support/thread.js';
+import { flag, raise, range, seededRandom, sharedInts, untilRaised } from '../support/tools.js';
+
+const CALLS = 1500;
+
+describe.for(ownedLocks)('$name', ({ create, parts = 1 }) => {
+  test.for([1, 2])('calls of every kind keep their order beside a busy thread (seed %i)', async (seed, { a }) => {
+    const [lock, counter, running, stop] = [create(), sharedInts(), flag(), flag()];
+    const rival = a.run(
+      ({ lock, counter, running, stop }, { raise, isRaised, slowIncrement }) => {
+        let count = 0;
+        for (; !isRaised(stop); count++) lock.withLock(() => (slowIncrement(counter), raise(running)));
+        return count;
+      },
+      { lock, counter, running, stop },
+    );
+    await untilRaised(running);
+
+    const random = seededRandom(seed);
+    const [asked, entered, late] = [[], [], []];
+    const enter = (id) => (entered.push(id), counter[0]++, id);
+    const slowly = async (id) => {
+      const seen = counter[0];
+      entered.push(id);
+      await undefined;
+      counter[0] = seen + 1;
+      return id;
+    };
+    const plain = (id) => lock.withLockAsync(() => enter(id));
+    const others = [
+      (id) => lock.withLockAsync(() => slowly(id)),
+      (id) => lock.withLockAsync(() => enter(id), { timeout: 600_000 }),
+      (id) => lock.lockAsync().then((guard) => (enter(id), guard.unlock(), id)),
+      (id) => lock.withLockAsync(() => Promise.reject(enter(id))).catch((thrown) => thrown),
+      (id) =>
+        lock
+          .withLockAsync(() => {
+            throw enter(id);
+          })
+          .catch((thrown) => thrown),
+      (id) => lock.withLockAsync((guard) => (enter(id), guard.unlock(), late.push(ask(plain)), id)),
+    ];
+    const ask = (call) => call(asked.push(asked.length) - 1);
+    const guard = await lock.lockAsync();
+    const calls = range(CALLS).map(() => ask(others[Math.floor(random() * 200)] ?? plain));
+    guard.unlock();
+
+    expect(await Promise.all(calls)).toEqual(range(CALLS));
+    await Promise.all(late);
+    raise(stop);
+    expect((await rival) + asked.length).toBe(counter[0]);
+    expect(entered).toEqual(asked);
+    expectFree(lock);
+  });
+
+  test('each call is listed while it waits, and counted', async () => {
+    const lock = create();
+    const guard = await lock.lockAsync();
+    const calls = range(CALLS).map(() => lock.withLockAsync(() => {}));
+    expect(waitsOf('main')).toHaveLength(CALLS);
+    const start = performance.now();
+    await new Promise((resolve) => setTimeout(resolve, 30));
+    const heldMs = performance.now() - start;
+    guard.unlock();
+    await Promise.all(calls);
+    const { contended, totalWaitMs } = lock.stats();
+    expect(contended).toBeGreaterThanOrEqual(CALLS);
+    expect(contended).toBeLessThanOrEqual(parts * CALLS);
+    expect(totalWaitMs).toBeGreaterThanOrEqual(CALLS * heldMs);
+    expect(waitsOf('main')).toEqual([]);
+  });
+
+  test('each call learns that the holder died', async ({ spawn }) => {
+    const [lock, victim] = [create(), await spawn()];
+    await victim.call(lock, 'lock');
+    const codes = Promise.all(range(CALLS).map(() => lock.withLockAsync(() => {}).catch(({ code }) => code)));
+    await victim.kill();
+    expect(new Set(await codes)).toEqual(new Set(['ERR_OWNER_DIED']));
+    await lock.withLockAsync(() => {}, { recover() {} });
+    expectFree(lock);
+  });
+});
