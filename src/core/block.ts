@@ -10,8 +10,11 @@ function park(waiter: Waiter<unknown>, ms: number, isFresh: boolean): void {
   const { gate, place } = waiter;
   const { line } = gate;
   // A waiter is often served sooner than it could park. With too few cores, it would keep one from the thread woken.
-  if (isFresh && gate.ordered && line.all().length <= host.cores) {
-    for (let looks = 0; looks < LINGER; looks++) if (line.get(place, SIGNAL) === WOKEN) return;
+  if (isFresh && gate.ordered && gate.pace.mayLinger() && line.all().length <= host.cores) {
+    let looks = 0;
+    while (looks < LINGER && line.get(place, SIGNAL) !== WOKEN) looks++;
+    gate.pace.onLinger(looks < LINGER);
+    if (looks < LINGER) return;
   }
   if (!host.canBlock) backOff(Infinity);
   else if (waiter.prepareToPark()) Atomics.wait(line.places, place + SIGNAL, PARKED, ms);

@@ -1,4 +1,4 @@
-import { HOT_CYCLE_NS, HOT_PAUSE, MAX_USES, PAUSE_PER_HOLD, TRIAL_EVERY, UNTIMED_WAITS } from './tuning.js';
+import { HOT_CYCLE_NS, HOT_PAUSE, MAX_SKIPPED_LINGERS, MAX_USES, PAUSE_PER_HOLD, TRIAL_EVERY, UNTIMED_WAITS } from './tuning.js';
 
 const NS_PER_MS = 1e6;
 /** How much of the past counts at each new measurement. */
@@ -19,10 +19,22 @@ export class Pace {
   private uses = 0;
   private resumedAt = 0;
   private untimed = 0;
+  private lingersToSkip = 0;
+  private skippedLingers = 0;
 
   /** Whether a very short wait may go without reading the clock, which would take longer than the wait. */
   skipsTiming(): boolean {
     return !this.isHot && this.untimed++ < UNTIMED_WAITS;
+  }
+
+  mayLinger(): boolean {
+    return this.skippedLingers++ >= this.lingersToSkip;
+  }
+
+  /** Lingering in vain suggests that the thread awaited has no core. Each time, more of the next waits park at once. */
+  onLinger(wasServed: boolean): void {
+    this.lingersToSkip = wasServed ? this.lingersToSkip >> 1 : Math.min(2 * this.lingersToSkip + 1, MAX_SKIPPED_LINGERS);
+    this.skippedLingers = 0;
   }
 
   countUse(): void {

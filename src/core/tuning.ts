@@ -39,6 +39,7 @@ export const READS_WORTH_A_LANE = 8;
 export const SOLO_READS = 2048;
 /** Looks at its own place that a waiter of a fair lock takes before it parks. */
 export const LINGER = 4096;
+export const MAX_SKIPPED_LINGERS = 31;
 export const PATIENCE = 2;
 
 export const FIRST_TICK_MS = 2;

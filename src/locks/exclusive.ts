@@ -74,7 +74,9 @@ export class Exclusive extends RawLock {
   wake(): void {
     const { line } = this;
     const first = line.wakeFirst(0);
-    if (this.ordered || first === NOWHERE || (line.get(first, TRAITS) & ASYNC) === 0) return;
+    if (first === NOWHERE) return;
+    if (this.ordered) return void line.wakeFirst(ASYNC, first);
+    if ((line.get(first, TRAITS) & ASYNC) === 0) return;
     line.wakeFirst(0, first);
     line.wakeFirst(ASYNC);
   }
