@@ -30,6 +30,8 @@ export default defineConfig([
     platform: 'node',
     // The entries share one chunk of error classes, so that `instanceof` holds among them.
     splitting: true,
+    // Chunks are named by their content, so old ones would pile up. The other build writes its files meanwhile.
+    clean: ['!browser.*'],
     dts: {
       banner: '/// <reference lib="esnext.disposable" />',
       compilerOptions: { ignoreDeprecations: '6.0' },

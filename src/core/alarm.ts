@@ -1,9 +1,10 @@
 import { host } from '#host';
 import { MAX_DELAY_MS } from './limits.js';
-import { ALARM_AGE_MS } from './tuning.js';
 
 // Nearly every alarm is cancelled within moments, and a timer costs more than the lock that it guards. So a distant
 // alarm gets one only if it is still set after ALARM_AGE_MS. Until then one timer stands in for all of them.
+
+const ALARM_AGE_MS = 20;
 
 type Timer = ReturnType<typeof setTimeout>;
 

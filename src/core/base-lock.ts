@@ -22,7 +22,7 @@ export abstract class BaseLock<G extends Guard = Guard, Extra = unknown> extends
   #raw: RawLock;
 
   /** @internal */
-  constructor(origin: Origin, raw: RawLock) {
+  constructor(origin: Origin | undefined, raw: RawLock) {
     super(origin);
     this.#raw = raw;
   }

@@ -19,10 +19,10 @@ export interface Form {
   readonly path: readonly Part[];
 }
 
-/** The form of an `allOf`. */
+/** The form of an `allOf`. Its members are posted as themselves. */
 export interface GroupForm {
   readonly layout: number;
-  readonly members: readonly Form[];
+  readonly members: readonly object[];
 }
 
 type Part = number | 'read' | 'write';
@@ -49,10 +49,10 @@ export abstract class Shareable {
   declare readonly [brand]: true;
   readonly #origin: Origin;
 
-  /** @internal */
-  constructor(origin: Origin) {
-    this.#origin = origin;
-    Object.defineProperty(this, 'lockwork', POSTED);
+  /** @internal An `allOf` has no origin, and overrides all that needs one. */
+  constructor(origin: Origin | undefined) {
+    this.#origin = origin!;
+    if (origin) Object.defineProperty(this, 'lockwork', POSTED);
   }
 
   /** The name that errors and diagnostics show. */
@@ -61,10 +61,10 @@ export abstract class Shareable {
   }
 
   /** @internal */
-  post(): Form | GroupForm {
+  post(): Form {
     const origin = this.#origin;
     if ('whole' in origin) {
-      const form = origin.whole.post() as Form;
+      const form = origin.whole.post();
       return { ...form, path: [...form.path, origin.part] };
     }
     const { kind, config, region } = origin;

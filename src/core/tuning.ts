@@ -65,8 +65,6 @@ export const CONVOY_MS = 0.1;
 /** After this many readings of the clock, each within RUSH_MS of the last, as many async waits share one. */
 export const RUSH_STRIDE = 32;
 export const RUSH_MS = 0.02;
-/** How long a distant alarm goes without a timer of its own. */
-export const ALARM_AGE_MS = 20;
 
 /** The pause after a cell's CAS has failed, which it does only if another thread is updating the cell right now. */
 export const CELL_PAUSE = 4096;

@@ -2,7 +2,7 @@ import { host } from '#host';
 import { swapIf } from './atomic.js';
 import { backOff, nap, pause } from './backoff.js';
 import type { Gate } from './gate.js';
-import { CROWD, DRAIN_NAP, DRAIN_NAPS, HOT_PAUSE, HOT_TURN, MIN_LOOKS } from './tuning.js';
+import { DRAIN_NAP, DRAIN_NAPS, HOT_PAUSE, HOT_TURN, MIN_LOOKS } from './tuning.js';
 import { ASYNC, AWAKE, NOWHERE, PARKED, SIGNAL, WOKEN } from './line.js';
 import type { Request } from './request.js';
 import { thread } from './thread.js';
@@ -50,9 +50,9 @@ export class Waiter<R> {
     return undefined;
   }
 
-  /** The system often wakes a waiter on the holder's core, which a nap gives back. Naps make a crowd's turns uneven. */
+  /** The system often wakes a waiter on the holder's core, which a nap gives back. */
   private sitOutTurn(): void {
-    if (this.gate.line.span <= CROWD && host.canBlock) nap(HOT_TURN);
+    if (host.canBlock) nap(HOT_TURN);
     else pause(HOT_TURN);
   }
 

@@ -5,7 +5,7 @@ import { LockGuard, type Issuer } from '../core/guard.js';
 import { LAYOUT } from '../core/layout.js';
 import { SHUT, type RawLock } from '../core/raw-lock.js';
 import { BLOCKING, Request, SYNC, type RequestOptions } from '../core/request.js';
-import type { Form, GroupForm } from '../core/shareable.js';
+import type { GroupForm } from '../core/shareable.js';
 import type { Steps } from '../core/steps.js';
 import { thread } from '../core/thread.js';
 import type { Lock, LockStats } from '../core/types.js';
@@ -38,19 +38,32 @@ const NO_FAST_PATH = { enter: () => SHUT, tasks: undefined } as unknown as RawLo
 
 /** The order in which every thread takes locks. A write comes just before a read of the same lock. */
 function compare({ raw: a }: BaseLock, { raw: b }: BaseLock): number {
-  const [first, second] = [a.region.table.uid, b.region.table.uid];
-  if (first !== second) return first < second ? -1 : 1;
+  if (a.region.table !== b.region.table) return a.region.table.uid < b.region.table.uid ? -1 : 1;
   return a.region.id - b.region.id || Number(a.mode === 'read') - Number(b.mode === 'read');
+}
+
+function isSameLock({ raw: { region: a } }: BaseLock, { raw: { region: b } }: BaseLock): boolean {
+  return a.id === b.id && a.table === b.table;
+}
+
+/** Each lock once. A pair is the usual case, and would spend most of its time in `sort`. */
+function inOrder(locks: BaseLock[]): BaseLock[] {
+  const [a, b] = [locks[0]!, locks[1]];
+  if (locks.length === 2 && !isSameLock(a, b!)) return compare(a, b!) < 0 ? locks : [b!, a];
+  return locks.sort(compare).filter((lock, i) => i === 0 || !isSameLock(locks[i - 1]!, lock));
 }
 
 /** Several locks as one. See {@link allOf}. */
 export class AllOf extends BaseLock {
   readonly #members: readonly BaseLock[];
+  /** @internal A plain field, which costs far less to make than the getter of other primitives. */
+  readonly lockwork: GroupForm;
 
   /** @internal */
   constructor(members: readonly BaseLock[]) {
-    super({ kind: 'allOf', region: members[0]!.raw.region, config: {} }, NO_FAST_PATH);
+    super(undefined, NO_FAST_PATH);
     this.#members = members;
+    this.lockwork = { layout: LAYOUT, members };
   }
 
   /** @internal */
@@ -107,11 +120,6 @@ export class AllOf extends BaseLock {
       }));
   }
 
-  /** @internal */
-  override post(): GroupForm {
-    return { layout: LAYOUT, members: this.#members.map((member) => member.post() as Form) };
-  }
-
   override toString(): string {
     return `allOf(${this.#members.join(', ')})`;
   }
@@ -132,7 +140,5 @@ export function allOf(...locks: Lock[]): AllOf {
     else members.push(lock);
   }
   if (members.length === 0) throw new RangeError('allOf needs at least one lock.');
-  const isRepeat = ({ raw: { region } }: BaseLock, i: number): boolean =>
-    i > 0 && members[i - 1]!.raw.region.id === region.id && members[i - 1]!.raw.region.table === region.table;
-  return new AllOf(members.sort(compare).filter((member, i) => !isRepeat(member, i)));
+  return new AllOf(inOrder(members));
 }

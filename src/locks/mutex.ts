@@ -53,6 +53,6 @@ export class Mutex extends BaseLock {
   /** @internal */
   override post(): Form {
     (this.raw as Exclusive).revokeBias();
-    return super.post() as Form;
+    return super.post();
   }
 }

@@ -38,6 +38,6 @@ export class ReentrantLock extends BaseLock {
   /** @internal */
   override post(): Form {
     (this.raw as Reentrant).revokeBias();
-    return super.post() as Form;
+    return super.post();
   }
 }
