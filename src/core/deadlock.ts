@@ -1,9 +1,9 @@
 import { host } from '#host';
 import { DeadlockError, quote } from './errors.js';
 import { IN_LINE } from './gate.js';
-import { FIRST_TICK_MS, QUICK_TICK_MS, TICK_MS } from './tuning.js';
+import { FIRST_TICK_MS, LONG_WAIT_MS, QUICK_TICK_MS, SLOW_TICK_MS, TICK_MS } from './tuning.js';
 import { describeWaits, ownPrefix, publish, type Edge, type Notice, type Wait } from './notices.js';
-import { thread } from './thread.js';
+import { thread, UNPUBLISHED } from './thread.js';
 import { findCycle, gather, type Graph } from './wait-graph.js';
 
 // Each tick, a waiting thread publishes its waits with their edges, and follows the edges through the others' boards.
@@ -70,8 +70,28 @@ function tell(steps: Step[]): DeadlockError {
   );
 }
 
+/** Whether nobody in the way is waiting too, so that these waits can be in no cycle. */
+export function areCalm(waits: Wait[]): boolean {
+  const keepsHolds = waits.some(({ request }) => request.pinned.length > 0);
+  return waits.every(({ gate, request, place }) => {
+    const { roster, boards } = gate.region.table;
+    return gate
+      .blockers(request, place)
+      .every(([id]) => (id === roster.me ? !keepsHolds : boards.read(id).length === 0));
+  });
+}
+
 /** One tick of the detector, over the waits of this thread that can run. Returns the delay until the next. */
-export function patrol(waits: Wait[]): number {
+export function patrol(waits: Wait[], isCalm = areCalm(waits)): number {
+  const published = thread.calmWaits;
+  thread.calmWaits = isCalm
+    ? waits.map(({ gate, request, place }) => [request.serial, place, gate.holders()]).join(';')
+    : undefined;
+  if (!isCalm || thread.calmWaits !== published || thread.board === UNPUBLISHED) return search(waits);
+  return waits.every(({ request }) => host.now() - request.since > LONG_WAIT_MS) ? SLOW_TICK_MS : TICK_MS;
+}
+
+function search(waits: Wait[]): number {
   const prefix = ownPrefix();
   const isOwn = ({ id }: Notice): boolean => id.startsWith(prefix);
   const own = describeWaits(waits);
@@ -96,13 +116,13 @@ export function patrol(waits: Wait[]): number {
   publish(notices.flatMap((notice) => (isOwn(notice) ? notice : relays ? { ...notice, relayed: true } : [])));
   // A young wait behind another waiter may be the victim of a cycle that the others have yet to publish.
   const mayBeVictim = waits.some(
-    ({ request }, i) => own[i]!.edges.length > 0 && host.now() - request.since < 2 * TICK_MS,
+    ({ request }, i) => own[i]!.edges.length > 0 && host.now() - request.since < SLOW_TICK_MS + TICK_MS,
   );
   return thread.probe ? FIRST_TICK_MS : relays || mayBeVictim ? QUICK_TICK_MS : TICK_MS;
 }
 
 /** The waits that were published have ended. */
 export function standDown(): void {
-  thread.probe = undefined;
+  thread.probe = thread.calmWaits = undefined;
   if (thread.board) publish([]);
 }

@@ -1,4 +1,12 @@
-import { HOT_CYCLE_NS, HOT_PAUSE, MAX_SKIPPED_LINGERS, MAX_USES, PAUSE_PER_HOLD, TRIAL_EVERY, UNTIMED_WAITS } from './tuning.js';
+import {
+  HOT_CYCLE_NS,
+  HOT_PAUSE,
+  MAX_SKIPPED_LINGERS,
+  MAX_USES,
+  PAUSE_PER_HOLD,
+  TRIAL_EVERY,
+  UNTIMED_WAITS,
+} from './tuning.js';
 
 const NS_PER_MS = 1e6;
 /** How much of the past counts at each new measurement. */
@@ -33,7 +41,9 @@ export class Pace {
 
   /** Lingering in vain suggests that the thread awaited has no core. Each time, more of the next waits park at once. */
   onLinger(wasServed: boolean): void {
-    this.lingersToSkip = wasServed ? this.lingersToSkip >> 1 : Math.min(2 * this.lingersToSkip + 1, MAX_SKIPPED_LINGERS);
+    this.lingersToSkip = wasServed
+      ? this.lingersToSkip >> 1
+      : Math.min(2 * this.lingersToSkip + 1, MAX_SKIPPED_LINGERS);
     this.skippedLingers = 0;
   }
 

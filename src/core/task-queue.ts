@@ -8,7 +8,7 @@ import type { Request } from './request.js';
 import { rush } from './rush.js';
 import { Task } from './task.js';
 import { soon } from './thread.js';
-import { startTicking, stopTicking } from './ticker.js';
+import { startTicking, stopTicking, tickSoon } from './ticker.js';
 import { CONVOY_FROM, RUSH_STRIDE } from './tuning.js';
 import { recordWait, Waiter } from './waiter.js';
 
@@ -42,7 +42,10 @@ export class TaskQueue<R> {
     const { tally } = this.gate;
     if (tally) tally.contended++;
     const task = new Task<R>(request, request.isShared ? rush.now() : request.begin().since);
-    if (request.pinned.length > 0) (this.pinning ??= new Set()).add(task);
+    if (request.pinned.length > 0) {
+      (this.pinning ??= new Set()).add(task);
+      tickSoon();
+    }
     if (request.timeout < Infinity || request.signal) this.arm(task);
     return this.insert(task);
   }

@@ -49,6 +49,8 @@ interface ThreadState {
   /** Keeps the tables that have that text, so that none is collected before it has been cleared. */
   boardTables?: Table[];
   probe?: Probe;
+  /** The waits and their holders as last published, if nobody in their way was waiting then. */
+  calmWaits?: string;
 }
 
 /** In place of the board's text: some table lacks it, so the next tick must publish. */

@@ -37,6 +37,7 @@ function tick(): void {
   const delay = Math.min(patrol(waits), typeof Atomics.waitAsync === 'function' ? Infinity : QUICK_TICK_MS);
   // A thread that was merely descheduled during a small tick must not fall silent for it.
   const rest = Math.min(TIME_SHARE * (host.now() - start), waits.length / TIME_SHARE);
+  clearTimeout(thread.ticker);
   thread.ticker = thread.busyQueues > 0 ? setTimeout(tick, Math.max(delay, rest)) : undefined;
   if (thread.ticker !== undefined) return;
   dropEmptyQueues();
@@ -53,6 +54,14 @@ export function startTicking(queue: TaskQueue<unknown>): void {
   thread.busyQueues++;
   if (thread.ticker === undefined) thread.ticker = setTimeout(tick, FIRST_TICK_MS);
   else if (thread.busyQueues === 1) thread.ticker.ref?.();
+}
+
+/** For a new wait that can close a cycle, while the ticks may be slow. */
+export function tickSoon(): void {
+  if (thread.calmWaits === undefined || thread.busyQueues === 0) return;
+  thread.calmWaits = undefined;
+  clearTimeout(thread.ticker);
+  thread.ticker = setTimeout(tick, FIRST_TICK_MS);
 }
 
 /** The timer is left to run out, since another wait often follows at once. In a rush it even stays referenced. */

@@ -1,7 +1,7 @@
-import { patrol, standDown } from './deadlock.js';
+import { areCalm, patrol, standDown } from './deadlock.js';
 import { ASYNC } from './line.js';
 import type { Request } from './request.js';
-import { thread, UNPUBLISHED } from './thread.js';
+import { thread } from './thread.js';
 import { CROWD, TICK_MS } from './tuning.js';
 import type { Waiter } from './waiter.js';
 
@@ -17,8 +17,6 @@ function raise(error: Error): never {
  */
 export class Vigil {
   private slack = 0;
-  /** The holders as last published, if nobody in the way was waiting then. */
-  private calmHolders: string | undefined = undefined;
   private roused = false;
 
   constructor(
@@ -37,15 +35,12 @@ export class Vigil {
     const { span } = line;
     const isFirst = span <= CROWD || line.first(ASYNC, 0) === place;
     gate.reap();
-    const isCalm = gate.blockers(request, place).every(([id]) => gate.region.table.boards.read(id).length === 0);
+    const waits = [{ gate, request, place, fail: raise }];
+    const isCalm = areCalm(waits);
     this.slack = isCalm && !isFirst ? (TICK_MS * span) / CROWD : 0;
     if (span > CROWD && isFirst && !isCalm && !this.roused) for (const other of line.all()) line.wake(other);
     this.roused = isFirst && !isCalm;
-
-    const published = this.calmHolders;
-    this.calmHolders = isCalm ? gate.holders().join() : undefined;
-    if (isCalm && this.calmHolders === published && thread.board !== UNPUBLISHED) return TICK_MS;
-    return patrol([{ gate, request, place, fail: raise }]);
+    return patrol(waits, isCalm);
   }
 
   /** How long after the next tick is due the thread may sleep on. Only once: if woken, it is on time for that tick. */

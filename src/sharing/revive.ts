@@ -58,7 +58,8 @@ export function revive(form: Form | GroupForm): object {
   if (form.layout !== LAYOUT) {
     refuseLayout(`it has layout ${form.layout}, not ${LAYOUT}. Use one version of lockwork in all threads`);
   }
-  if ('members' in form) return allOf(...form.members.map((member) => revive((member as { lockwork: Form }).lockwork) as Lock));
+  if ('members' in form)
+    return allOf(...form.members.map((member) => revive((member as { lockwork: Form }).lockwork) as Lock));
   const { kind, name, id, buffer, byteOffset, length, config, path } = form;
   if (!Object.hasOwn(MAKERS, kind) || !(form.table?.byteLength > 0)) {
     refuseLayout('its memory is missing. Send it with postMessage or workerData, and not as JSON');
