@@ -22,10 +22,12 @@ function wasDisturbed({ otherCpu = 0 }, { threads = 1 }) {
 
 /**
  * Slow paths run rarely, and the compiler competes with the threads for the cores, so contended rates settle late.
- * They settle sooner where work hides the lock's own cost.
+ * They settle sooner where work hides the lock's own cost, and latest where threads keep parking.
  */
-function warmupFactor(threads, work) {
-  return threads === 1 ? 1 : Math.max(work >= 1 ? 3 : 5, threads / 2);
+function warmupFactor(workload, threads, work) {
+  if (threads === 1) return 1;
+  if (threads >= THREADS_PER_DURATION || workload === 'pipeline') return Math.max(15, threads / 2);
+  return work >= 1 ? 3 : 5;
 }
 
 function trialOf({ workload, params, stretch = 1 }, contestant, options) {
@@ -33,7 +35,7 @@ function trialOf({ workload, params, stretch = 1 }, contestant, options) {
   const crowding = Math.max(1, threads / THREADS_PER_DURATION);
   const sectionsMs = (threads * SECTIONS_PER_THREAD * (inside + outside)) / 1000;
   const durationMs = Math.max(options.duration * stretch * crowding, sectionsMs);
-  const warmupMs = options.warmup * Math.max(warmupFactor(threads, inside + outside), stretch / 2);
+  const warmupMs = options.warmup * Math.max(warmupFactor(workload, threads, inside + outside), stretch / 2);
   const limitMs = warmupMs + durationMs + options.limit * 1000;
   const moduleUrl = options.ownLocks.get(contestant);
   return { workload, contestant, moduleUrl, params, warmupMs, durationMs, limitMs, memoryMb: options.memory };

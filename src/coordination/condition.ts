@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { acquireOne } from '../core/acquire.js';
+import { acquire } from '../core/acquire.js';
 import { isBefore, raise } from '../core/atomic.js';
 import { pause } from '../core/backoff.js';
 import { checkFunction, checkSync, refuseType } from '../core/checks.js';
@@ -145,7 +145,7 @@ export class Condition extends Shareable {
       pace.onResume(host.now());
       let retaken: LockGuard | undefined;
       try {
-        retaken = yield* acquireOne(lock, request.withoutEnd());
+        retaken = (yield acquire(lock, request.withoutEnd())) as LockGuard;
       } finally {
         // The old guards stand for the hold from here on.
         if (retaken) retaken.issuer = undefined;

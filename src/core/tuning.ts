@@ -7,7 +7,7 @@
 // wake-up depends on a tick.
 
 /** The shortest and the longest pause between two looks at a lock. A unit of `pause` is about a nanosecond. */
-export const MIN_PAUSE = 32;
+export const MIN_PAUSE = 8;
 export const MAX_PAUSE = 1024;
 /** The pauses that a caller makes before it takes a place, added up: about what it costs to park and be woken. */
 export const SPINS = 32_768;
@@ -16,7 +16,7 @@ export const LONG_SPINS = 131_072;
 /** A lock is hot for a thread that comes back to it within this time. Its pauses then are up to HOT_PAUSE long. */
 export const HOT_CYCLE_NS = 200;
 /** Very short waits in a row that are counted but not timed. */
-export const UNTIMED_WAITS = 15;
+export const UNTIMED_WAITS = 31;
 /** More than a hold of a hot lock takes, so that turns grow for as long as they are used. */
 export const PAUSE_PER_HOLD = 96;
 /** Timed waits between two trials of a long pause. */
@@ -31,7 +31,7 @@ export const HOT_TURN = 262_144;
 export const DRAIN_NAPS = 8;
 export const DRAIN_NAP = 65_536;
 /** Looks in quick succession, for a holder that is about to leave. */
-export const GLANCES = 24;
+export const GLANCES = 32;
 /** Looks that a writer takes for readers to leave their lanes. Readers respect its claim for twice as many. */
 export const DRAIN_LOOKS = 6;
 /** A reader whose lane was closed after fewer reads than this does the next SOLO_READS in the lock word. */
