@@ -16,7 +16,7 @@ export function backOff(failures: number): number {
   return pause(Math.min(MIN_PAUSE + 4 * failures, MAX_PAUSE));
 }
 
-const UNITS_PER_MS = 1e6;
+export const UNITS_PER_MS = 1e6;
 let unnotified: Int32Array | undefined;
 
 /** Like `pause`, but gives up the core. Only for a thread that may block. */

@@ -1,23 +1,17 @@
 import { host } from '#host';
 import { backOff } from './backoff.js';
-import { FIRST_TICK_MS, LINGER, SIGNAL_POLL_MS, TICK_MS, TICK_MS_PER_PLACE } from './tuning.js';
-import { NOWHERE, PARKED, SIGNAL, WOKEN } from './line.js';
+import { FIRST_TICK_MS, SIGNAL_POLL_MS, TICK_MS, TICK_MS_PER_PLACE } from './tuning.js';
+import { NOWHERE, PARKED, SIGNAL } from './line.js';
 import type { Request } from './request.js';
+import { linger } from './spin.js';
 import { Vigil } from './vigil.js';
 import { recordWait, type Waiter } from './waiter.js';
 
 function park(waiter: Waiter<unknown>, ms: number, isFresh: boolean): void {
   const { gate, place } = waiter;
-  const { line } = gate;
-  // A waiter is often served sooner than it could park. With too few cores, it would keep one from the thread woken.
-  if (isFresh && gate.ordered && gate.pace.mayLinger() && line.all().length <= host.cores) {
-    let looks = 0;
-    while (looks < LINGER && line.get(place, SIGNAL) !== WOKEN) looks++;
-    gate.pace.onLinger(looks < LINGER);
-    if (looks < LINGER) return;
-  }
+  if (isFresh && linger(gate, place)) return;
   if (!host.canBlock) backOff(Infinity);
-  else if (waiter.prepareToPark()) Atomics.wait(line.places, place + SIGNAL, PARKED, ms);
+  else if (waiter.prepareToPark()) Atomics.wait(gate.line.places, place + SIGNAL, PARKED, ms);
 }
 
 /** The blocking driver. */

@@ -6,6 +6,7 @@ import { NOWHERE, PARKED, SIGNAL, TICKET } from './line.js';
 import type { Wait } from './notices.js';
 import type { Request } from './request.js';
 import { rush } from './rush.js';
+import { linger } from './spin.js';
 import { Task } from './task.js';
 import { soon } from './thread.js';
 import { startTicking, stopTicking, tickSoon } from './ticker.js';
@@ -160,10 +161,13 @@ export class TaskQueue<R> {
     for (let task; (task = this.first);) {
       if (task.convoy) return task.convoy.start();
       try {
-        let result = waiter.place === NOWHERE ? gate.take(task.request, NOWHERE) : undefined;
-        if (result === undefined && waiter.place === NOWHERE && gate.isLocal) return;
+        const isFresh = waiter.place === NOWHERE;
+        let result = isFresh ? gate.take(task.request, NOWHERE) : undefined;
+        if (result === undefined && isFresh && gate.isLocal) return;
         result ??= waiter.attempt(task.ownRequest, task.ticket);
         if (result !== undefined) this.settle(task, result);
+        else if (isFresh && !gate.holders().includes(gate.region.table.roster.me) && linger(gate, waiter.place))
+          continue;
         else if (waiter.prepareToPark() && this.listen()) return;
       } catch (error) {
         this.settle(task, undefined, error);

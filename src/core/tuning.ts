@@ -27,9 +27,13 @@ export const MAX_USES = 2 ** 30 - 1;
 /** Looks at a hot lock before parking, and the pause with which a woken waiter lets the holder finish its turn. */
 export const MIN_LOOKS = 8;
 export const HOT_TURN = 262_144;
-/** Naps that a caller of an `RwLock` takes for the line to empty before it joins, and the length of each. */
-export const DRAIN_NAPS = 8;
+/** Naps that a caller of an `RwLock` takes for the line to empty before it joins. Each is twice the last. */
+export const DRAIN_NAPS = 12;
 export const DRAIN_NAP = 65_536;
+export const MAX_DRAIN_NAP = 4_000_000;
+/** It joins after this many in a row in which the line took longer than SLOW_HOLD a waiter. */
+export const SLOW_NAPS = 3;
+export const SLOW_HOLD = 250_000;
 /** Looks in quick succession, for a holder that is about to leave. */
 export const GLANCES = 32;
 /** Looks that a writer takes for readers to leave their lanes. Readers respect its claim for twice as many. */

@@ -1,28 +1,14 @@
-import { backOff } from './backoff.js';
 import { block } from './block.js';
 import type { Gate } from './gate.js';
-import { GLANCES } from './tuning.js';
 import { NOWHERE } from './line.js';
 import type { Request } from './request.js';
+import { glance } from './spin.js';
 import { queueOf, TaskQueue } from './task-queue.js';
 import { Waiter } from './waiter.js';
 
 /** One attempt, unless that would put an async call ahead of this thread's earlier ones. */
 export function takeNow<R>(gate: Gate<R>, request: Request): R | undefined {
   return request.sync || !gate.tasks ? gate.take(request, NOWHERE) : undefined;
-}
-
-/** A few looks in quick succession, for a holder that is about to leave. */
-function glance<R>(gate: Gate<R>, request: Request): R | undefined {
-  if (gate.spins === 0 || gate.tasks || gate.isLocal || !gate.pace.skipsTiming()) return undefined;
-  for (let looks = 0; looks < GLANCES; looks++) {
-    backOff(looks);
-    const result = gate.take(request, NOWHERE);
-    if (result === undefined) continue;
-    gate.tally!.contended++;
-    return result;
-  }
-  return undefined;
 }
 
 /** Goes on from a failed `takeNow`. Undefined for a `try` form that failed, and a promise if an async call must wait. */

@@ -68,6 +68,7 @@ export class Exclusive extends RawLock {
   }
 
   /**
+   * A fair lock also wakes the second waiter, whose turn has mostly come by the time that it runs.
    * A barging lock does not count on an async waiter, so it also wakes the next waiter and the first that blocks.
    * Waking more would set a crowd spinning; they have their ticks.
    */

@@ -103,8 +103,8 @@ const BUGS = {
     ['a used wake-up is not passed on', 'Atomics.or(this.words, STATE, WAKE)', 'this.word', 'Mutex: three threads'],
     [
       'a release counts on an async waiter',
-      'if (this.ordered || first',
-      'if (true || first',
+      '(line.get(first, TRAITS) & ASYNC) === 0) return;',
+      'true) return;',
       'Mutex: a busy async waiter strands nobody',
     ],
     ['a fair lock is barged', 'fair ? INSISTS : 0', '0', 'QueueLock: a try behind a waiter'],
