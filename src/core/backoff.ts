@@ -1,4 +1,4 @@
-import { MAX_PAUSE, MIN_PAUSE } from './tuning.js';
+import { MAX_PAUSE, MIN_PAUSE, NS_PER_MS } from './tuning.js';
 
 // Outlives the loop, so that the compiler cannot drop it.
 const noise = new Int32Array(1);
@@ -16,10 +16,9 @@ export function backOff(failures: number): number {
   return pause(Math.min(MIN_PAUSE + 4 * failures, MAX_PAUSE));
 }
 
-export const UNITS_PER_MS = 1e6;
 let unnotified: Int32Array | undefined;
 
 /** Like `pause`, but gives up the core. Only for a thread that may block. */
 export function nap(units: number): void {
-  Atomics.wait((unnotified ??= new Int32Array(new SharedArrayBuffer(4))), 0, 0, units / UNITS_PER_MS);
+  Atomics.wait((unnotified ??= new Int32Array(new SharedArrayBuffer(4))), 0, 0, units / NS_PER_MS);
 }

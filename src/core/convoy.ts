@@ -6,6 +6,7 @@ import type { Request } from './request.js';
 import { rush } from './rush.js';
 import { queueOf } from './task-queue.js';
 import { Task } from './task.js';
+import { endRun } from './thread.js';
 import { CONVOY_FROM, CONVOY_MS, LONG_QUEUE } from './tuning.js';
 import { recordWait } from './waiter.js';
 
@@ -62,6 +63,7 @@ export class Convoy {
   private readonly serveNext = (): unknown => {
     const { raw, request, task } = this;
     const queue = raw.queue!;
+    endRun();
     const fn = this.callbacks[this.served++]!;
     try {
       const guard = task.previous ? undefined : this.take();
@@ -80,7 +82,7 @@ export class Convoy {
 export function queueCall(raw: RawLock, request: Request, fn: Callback): Promise<unknown> {
   const queue = queueOf(raw);
   const { last } = queue;
-  const now = rush.now();
+  const now = rush.now(!last);
   raw.tally.contended++;
   if (last?.convoy && now - last.since < CONVOY_MS) return last.convoy.add(fn).outcome();
   const sharesTask = rush.isOn && !raw.ordered && (last?.convoy || queue.length >= queue.convoysFrom);

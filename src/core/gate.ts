@@ -21,6 +21,8 @@ export abstract class Gate<R> {
   queue: TaskQueue<R> | undefined = undefined;
   /** The queue, while it has a task in it. */
   tasks: TaskQueue<R> | undefined = undefined;
+  /** This thread's live holds, if it is a lock. */
+  holds = 0;
   /** Units of pause to spend on it before joining the line. */
   spins = 0;
   /** Whether waiters are served in the order of their tickets, and nobody barges. */

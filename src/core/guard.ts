@@ -1,5 +1,6 @@
 import { LockError, quote } from './errors.js';
 import type { RawLock } from './raw-lock.js';
+import { INSPECT } from './shareable.js';
 import type { TaskQueue } from './task-queue.js';
 import type { Guard } from './types.js';
 
@@ -17,8 +18,6 @@ export interface Issuer {
   /** Says whether calls of this synchronous run are nested in the hold. Returns its new token. */
   setCurrent(token: number, current: boolean): number;
 }
-
-const INSPECT = Symbol.for('nodejs.util.inspect.custom');
 
 /** Small enough for the compiler to dissolve when a callback does not keep it. */
 export class LockGuard implements Guard {

@@ -3,12 +3,12 @@ import {
   HOT_PAUSE,
   MAX_SKIPPED_LINGERS,
   MAX_USES,
+  NS_PER_MS,
   PAUSE_PER_HOLD,
   TRIAL_EVERY,
   UNTIMED_WAITS,
 } from './tuning.js';
 
-const NS_PER_MS = 1e6;
 /** How much of the past counts at each new measurement. */
 const MEMORY = 0.75;
 

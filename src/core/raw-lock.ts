@@ -10,8 +10,6 @@ export const SHUT = -1;
 /** One thread's side of a lock: the state machine, and what this thread holds of it. A thread has one for each lock. */
 export abstract class RawLock extends Gate<LockGuard> implements Issuer {
   tenure = 0;
-  /** This thread's live holds. */
-  holds = 0;
   /** Set once an array has dropped it, which shuts its fast path. Gives the one that took over. */
   successor: (() => RawLock) | undefined = undefined;
   readonly words: Int32Array;

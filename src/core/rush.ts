@@ -16,8 +16,9 @@ class Rush {
     return this.quick === RUSH_STRIDE;
   }
 
-  now(): number {
-    if (--this.left <= 0) {
+  /** The first wait of a queue asks for a `fresh` reading: the thread may have spent any time since the last. */
+  now(fresh = false): number {
+    if (--this.left <= 0 || fresh) {
       const now = host.now();
       this.quick = now - this.reading < RUSH_MS ? Math.min(this.quick + 1, RUSH_STRIDE) : 0;
       this.left = this.isOn ? RUSH_STRIDE : 1;

@@ -34,7 +34,8 @@ export type Origin =
 
 declare const brand: unique symbol;
 
-const INSPECT: unique symbol = Symbol.for('nodejs.util.inspect.custom');
+/** @internal */
+export const INSPECT: unique symbol = Symbol.for('nodejs.util.inspect.custom');
 
 // Structured cloning runs own enumerable getters. That is how a primitive learns that it is being posted.
 const POSTED = {

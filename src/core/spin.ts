@@ -1,5 +1,5 @@
 import { host } from '#host';
-import { backOff, nap, pause, UNITS_PER_MS } from './backoff.js';
+import { backOff, nap, pause } from './backoff.js';
 import type { Gate } from './gate.js';
 import { ASYNC, NOWHERE, SIGNAL, TICKET, WOKEN } from './line.js';
 import type { Request } from './request.js';
@@ -12,6 +12,7 @@ import {
   LINGER,
   MAX_DRAIN_NAP,
   MIN_LOOKS,
+  NS_PER_MS,
   SLOW_HOLD,
   SLOW_NAPS,
 } from './tuning.js';
@@ -57,7 +58,7 @@ function letLineDrain<R>(gate: Gate<R>, request: Request): R | undefined {
     slowNaps = naps > 0 && ((ticket - front) | 0) * SLOW_HOLD < units ? slowNaps + 1 : 0;
     front = ticket;
     units = Math.min(2 * units || DRAIN_NAP * (1 + (line.span >> 2)), MAX_DRAIN_NAP);
-    const isCalledOff = request.signal?.aborted || host.now() + units / UNITS_PER_MS >= request.deadline;
+    const isCalledOff = request.signal?.aborted || host.now() + units / NS_PER_MS >= request.deadline;
     if (naps === DRAIN_NAPS || slowNaps === SLOW_NAPS || isCalledOff) return undefined;
     nap(units);
     const result = gate.take(request, NOWHERE);
@@ -91,8 +92,9 @@ export function spinWhenWoken<R>(gate: Gate<R>, request: Request, place: number)
  * Watches a place of an ordered line, whose waiter is often served sooner than it could park. Returns whether it was
  * woken. With too few cores, it would keep one from the thread that it waits for.
  */
-export function linger({ line, pace, ordered }: Gate<unknown>, place: number): boolean {
-  if (!ordered || !pace.mayLinger() || line.all().length > host.cores) return false;
+export function linger(gate: Gate<unknown>, place: number): boolean {
+  const { line, pace } = gate;
+  if (!gate.ordered || gate.holds > 0 || !pace.mayLinger() || line.all().length > host.cores) return false;
   let looks = 0;
   while (looks < LINGER && line.get(place, SIGNAL) !== WOKEN) looks++;
   pace.onLinger(looks < LINGER);

@@ -42,7 +42,7 @@ export class TaskQueue<R> {
   push(request: Request): Promise<R> {
     const { tally } = this.gate;
     if (tally) tally.contended++;
-    const task = new Task<R>(request, request.isShared ? rush.now() : request.begin().since);
+    const task = new Task<R>(request, request.isShared ? rush.now(this.isEmpty) : request.begin().since);
     if (request.pinned.length > 0) {
       (this.pinning ??= new Set()).add(task);
       tickSoon();
@@ -166,9 +166,7 @@ export class TaskQueue<R> {
         if (result === undefined && isFresh && gate.isLocal) return;
         result ??= waiter.attempt(task.ownRequest, task.ticket);
         if (result !== undefined) this.settle(task, result);
-        else if (isFresh && !gate.holders().includes(gate.region.table.roster.me) && linger(gate, waiter.place))
-          continue;
-        else if (waiter.prepareToPark() && this.listen()) return;
+        else if (!(isFresh && linger(gate, waiter.place)) && waiter.prepareToPark() && this.listen()) return;
       } catch (error) {
         this.settle(task, undefined, error);
       }

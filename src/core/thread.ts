@@ -82,7 +82,8 @@ export function soon(fn: () => void): void {
   void resolved.then(fn);
 }
 
-function endRun(): void {
+/** Safe to call at the start of any microtask. */
+export function endRun(): void {
   thread.run++;
   thread.runEnding = false;
 }

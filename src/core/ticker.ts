@@ -40,6 +40,7 @@ function tick(): void {
   clearTimeout(thread.ticker);
   thread.ticker = thread.busyQueues > 0 ? setTimeout(tick, Math.max(delay, rest)) : undefined;
   if (thread.ticker !== undefined) return;
+  rush.end();
   dropEmptyQueues();
   standDown();
 }

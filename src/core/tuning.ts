@@ -6,6 +6,8 @@
 // A parked waiter wakes by itself each tick, to look for dead threads, stalled async waiters and deadlocks. No ordinary
 // wake-up depends on a tick.
 
+export const NS_PER_MS = 1e6;
+
 /** The shortest and the longest pause between two looks at a lock. A unit of `pause` is about a nanosecond. */
 export const MIN_PAUSE = 8;
 export const MAX_PAUSE = 1024;
@@ -43,6 +45,7 @@ export const READS_WORTH_A_LANE = 8;
 export const SOLO_READS = 2048;
 /** Looks at its own place that a waiter of a fair lock takes before it parks. */
 export const LINGER = 4096;
+/** The most waits in a row that skip that, once it has proved useless. */
 export const MAX_SKIPPED_LINGERS = 31;
 export const PATIENCE = 2;
 

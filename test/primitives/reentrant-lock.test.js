@@ -151,3 +151,13 @@ describe.for(variants)('ReentrantLock, fair: $fair, posted: $posted', ({ fair, p
     expectFree(lock, other);
   });
 });
+
+test('a guard that one queued callback keeps is not re-entered by the next', async () => {
+  const [queue, lock] = [new ReentrantLock(), new ReentrantLock()];
+  const first = await queue.lockAsync();
+  let kept;
+  const call = (id) => (id % 2 === 0 ? void (kept = lock.tryLock()) : [lock.tryLock(), kept.unlock()][0]);
+  const calls = Array.from({ length: 1000 }, (_, id) => queue.withLockAsync(() => call(id)));
+  first.unlock();
+  expect((await Promise.all(calls)).filter(Boolean)).toEqual([]);
+});
