@@ -51,6 +51,15 @@ export const contestants = {
       const client = await (await connect('postgres', ports)).connect();
       return around(() => client.query('BEGIN; SELECT pg_advisory_xact_lock(1)').then(() => () => client.query('END')));
     },
+    /** What lockwork sends: the lock with its limits and its fence. */
+    async 'same statements'(ports) {
+      const client = await (await connect('postgres', ports)).connect();
+      await client.query('CREATE TEMPORARY SEQUENCE fence');
+      const lock = `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL idle_in_transaction_session_timeout = 10000;
+        SET LOCAL client_connection_check_interval = 100; SET LOCAL lock_timeout = 60000;
+        SELECT nextval('fence')::text FROM pg_advisory_xact_lock('1'::int8)`;
+      return around(() => client.query(lock).then(() => () => client.query('ROLLBACK')));
+    },
     async 'advisory-lock'([port]) {
       const { default: advisoryLock } = (await import('advisory-lock')).default;
       return advisoryLock(`postgres://postgres:throwaway@127.0.0.1:${port}/postgres`)(NAME).withLock;

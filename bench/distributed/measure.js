@@ -38,6 +38,7 @@ async function runOnce({ processes, ms, ...job }) {
     rate: (total * 1000) / ms,
     // A contender that starved gets in only when the others stop, so its wait counts although its turn does not.
     longestWait: turns.reduce((longest, turn) => Math.max(longest, turn.entered - Math.max(turn.asked, from)), 0),
+    gap: median(turns.slice(1).map(({ entered }, i) => entered - turns[i].left)),
     shares: counts.map((count) => count / total).sort((a, b) => a - b),
   };
 }
@@ -55,6 +56,7 @@ export async function compare(names, repeats, job) {
       rate: median(rates),
       noise: (Math.max(...rates) - Math.min(...rates)) / 2 / median(rates),
       longestWait: median(own.map(({ longestWait }) => longestWait)),
+      gap: median(own.map(({ gap }) => gap)),
       shares: own[0].shares.map((_, rank) => median(own.map(({ shares }) => shares[rank]))),
     };
   });

@@ -22,10 +22,11 @@ async function table(title, engine, ports, work) {
   const job = { engine, ports, processes: 1, tasks: 1, hold: 0, ms: 1000, warmUpMs: 5000, ...work };
   const results = await compare(Object.keys(contestants[engine]), repeats, job);
   console.log(`\n${title}`);
-  const row = ({ rate, noise, longestWait, shares }) => ({
+  const row = ({ rate, noise, longestWait, gap, shares }) => ({
     'locks/s': Math.round(rate),
     '±': percent(noise),
     'longest wait, ms': Number(longestWait.toFixed(1)),
+    'hand-off, µs': Math.round(gap * 1000),
     'shares, %': shares.map((share) => (share * 100).toFixed(1)).join(' '),
   });
   console.table(Object.fromEntries(results.map((result) => [result.name, row(result)])));
@@ -39,7 +40,7 @@ const engineWork = (engine) => async (ports) => {
     const work = processes === 1 ? 'uncontended' : `${processes} processes`;
     const [own, ...others] = await table(`${engine}, ${work}`, engine, ports, { processes });
     for (const { name, rate } of others) {
-      const least = name === 'bare' ? 0.8 : 5;
+      const least = name === 'advisory-lock' ? 5 : 0.8;
       checks.push([own.rate >= least * rate, `${work}: rate ≥ ${least} × ${name}: ${times(own.rate / rate)}`]);
     }
   }
