@@ -3,7 +3,6 @@ import { LockGuard } from './guard.js';
 import { NOWHERE } from './line.js';
 import { SHUT, type RawLock } from './raw-lock.js';
 import type { Request } from './request.js';
-import { rush } from './rush.js';
 import { queueOf } from './task-queue.js';
 import { Task } from './task.js';
 import { endRun } from './thread.js';
@@ -70,7 +69,7 @@ export class Convoy {
       // Callbacks that keep the lock across an await gain from a convoy only where memory is what counts.
       queue.convoysFrom = guard ? CONVOY_FROM : LONG_QUEUE;
       if (!guard) return queue.insert<Task<LockGuard>>(new Task(request, task.since, fn), task).then(runQueued);
-      recordWait(raw, task.since, rush.now());
+      recordWait(raw, task.since, queue.clock.now(this.served === this.callbacks.length));
       return runCallback(guard, fn);
     } finally {
       if (this.served === this.callbacks.length) queue.dismiss(task);
@@ -82,10 +81,10 @@ export class Convoy {
 export function queueCall(raw: RawLock, request: Request, fn: Callback): Promise<unknown> {
   const queue = queueOf(raw);
   const { last } = queue;
-  const now = rush.now(!last);
+  const now = queue.clock.now(!last);
   raw.tally.contended++;
   if (last?.convoy && now - last.since < CONVOY_MS) return last.convoy.add(fn).outcome();
-  const sharesTask = rush.isOn && !raw.ordered && (last?.convoy || queue.length >= queue.convoysFrom);
+  const sharesTask = queue.clock.isOn && !raw.ordered && (last?.convoy || queue.length >= queue.convoysFrom);
   if (sharesTask) return new Convoy(raw, request, now, fn).outcome();
   return queue.insert<Task<LockGuard>>(new Task(request, now, fn)).then(runQueued);
 }

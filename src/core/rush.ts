@@ -2,22 +2,21 @@ import { host } from '#host';
 import { RUSH_MS, RUSH_STRIDE } from './tuning.js';
 
 /**
- * The clock that times async waits for the statistics. In a rush, when waits begin and end faster than the clock is
- * worth reading, several share one reading. No deadline depends on it.
+ * The clock that times the waits of one queue, for the statistics. In a rush, when they begin and end faster than the
+ * clock is worth reading, several share one reading. No deadline depends on it.
  */
-class Rush {
+export class Rush {
   /** Readings in a row that came soon after the last. */
   private quick = 0;
   private left = 0;
   private reading = -Infinity;
 
-  /** While it is, the ticker is running, and ends the rush at its next tick. */
   get isOn(): boolean {
     return this.quick === RUSH_STRIDE;
   }
 
-  /** The first wait of a queue asks for a `fresh` reading: the thread may have spent any time since the last. */
-  now(fresh = false): number {
+  /** The first wait to begin and the last to end ask for a `fresh` reading, so that no long stretch goes unseen. */
+  now(fresh: boolean): number {
     if (--this.left <= 0 || fresh) {
       const now = host.now();
       this.quick = now - this.reading < RUSH_MS ? Math.min(this.quick + 1, RUSH_STRIDE) : 0;
@@ -28,9 +27,6 @@ class Rush {
   }
 
   end(): void {
-    this.quick = 0;
-    this.left = 0;
+    this.quick = this.left = 0;
   }
 }
-
-export const rush = new Rush();

@@ -21,7 +21,7 @@ export class Tally {
   }
 
   private add(field: number, amount: number): void {
-    if (amount > 0) Atomics.add(this.shared, field, BigInt(Math.ceil(amount)));
+    if (amount > 0) Atomics.add(this.shared, field, amount === 1 ? 1n : BigInt(Math.ceil(amount)));
   }
 
   private get(field: number): number {

@@ -5,12 +5,12 @@ import type { LockGuard } from './guard.js';
 import { NOWHERE, PARKED, SIGNAL, TICKET } from './line.js';
 import type { Wait } from './notices.js';
 import type { Request } from './request.js';
-import { rush } from './rush.js';
+import { Rush } from './rush.js';
 import { linger } from './spin.js';
 import { Task } from './task.js';
 import { soon } from './thread.js';
 import { startTicking, stopTicking, tickSoon } from './ticker.js';
-import { CONVOY_FROM, RUSH_STRIDE } from './tuning.js';
+import { CONVOY_FROM } from './tuning.js';
 import { recordWait, Waiter } from './waiter.js';
 
 /** The async driver. This thread's tasks wait here in order, and only the first has a place in the shared line. */
@@ -18,6 +18,7 @@ export class TaskQueue<R> {
   private first: Task<R> | undefined = undefined;
   last: Task<R> | undefined = undefined;
   length = 0;
+  readonly clock = new Rush();
   /** The length from which calls share tasks. */
   convoysFrom = CONVOY_FROM;
   /** The task whose promise is being made. */
@@ -42,7 +43,7 @@ export class TaskQueue<R> {
   push(request: Request): Promise<R> {
     const { tally } = this.gate;
     if (tally) tally.contended++;
-    const task = new Task<R>(request, request.isShared ? rush.now(this.isEmpty) : request.begin().since);
+    const task = new Task<R>(request, request.isShared ? this.clock.now(this.isEmpty) : request.begin().since);
     if (request.pinned.length > 0) {
       (this.pinning ??= new Set()).add(task);
       tickSoon();
@@ -114,7 +115,7 @@ export class TaskQueue<R> {
   }
 
   private settle(task: Task<R>, result: R | undefined, reason?: unknown): void {
-    recordWait(this.gate, task.since, rush.now());
+    recordWait(this.gate, task.since, this.clock.now(!task.next));
     this.remove(task, result !== undefined);
     task.settle(result, reason);
   }
@@ -134,9 +135,8 @@ export class TaskQueue<R> {
     task.disarm?.();
     if (!previous && this.waiter.place !== NOWHERE) this.vacate(granted);
     if (this.first) return;
-    const { tally } = this.gate;
     this.gate.tasks = undefined;
-    if (tally && (!rush.isOn || tally.contended >= RUSH_STRIDE)) tally.flush();
+    this.gate.tally?.flush();
     stopTicking();
   }
 

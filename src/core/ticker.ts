@@ -1,7 +1,6 @@
 import { host } from '#host';
 import { patrol, standDown } from './deadlock.js';
 import { FIRST_TICK_MS, QUICK_TICK_MS } from './tuning.js';
-import { rush } from './rush.js';
 import type { TaskQueue } from './task-queue.js';
 import { thread } from './thread.js';
 
@@ -16,22 +15,20 @@ const TIME_SHARE = 10;
 const IDLE_QUEUES = 64;
 
 function dropEmptyQueues(): void {
-  for (const queue of thread.queues) {
-    queue.gate.tally?.flush();
-    if (!(queue.listed = !queue.isEmpty)) thread.queues.delete(queue);
-  }
+  for (const queue of thread.queues) if (!(queue.listed = !queue.isEmpty)) thread.queues.delete(queue);
 }
 
 function tick(): void {
   const start = host.now();
-  rush.end();
   dropEmptyQueues();
   // First, so that after a busy spell this thread does not take its own waiters for stalled.
   for (const queue of thread.queues) queue.poll();
   for (const check of thread.signalChecks) check();
   for (const queue of thread.queues) {
+    queue.clock.end();
     queue.gate.reap();
     queue.poll();
+    queue.gate.tally?.flush();
   }
   const waits = [...thread.queues].flatMap((queue) => queue.waits(LISTED_TASKS));
   const delay = Math.min(patrol(waits), typeof Atomics.waitAsync === 'function' ? Infinity : QUICK_TICK_MS);
@@ -40,7 +37,6 @@ function tick(): void {
   clearTimeout(thread.ticker);
   thread.ticker = thread.busyQueues > 0 ? setTimeout(tick, Math.max(delay, rest)) : undefined;
   if (thread.ticker !== undefined) return;
-  rush.end();
   dropEmptyQueues();
   standDown();
 }
@@ -65,9 +61,9 @@ export function tickSoon(): void {
   thread.ticker = setTimeout(tick, FIRST_TICK_MS);
 }
 
-/** The timer is left to run out, since another wait often follows at once. In a rush it even stays referenced. */
+/** The timer is left to run out, since another wait often follows at once. */
 export function stopTicking(): void {
   if (--thread.busyQueues > 0) return;
-  if (!rush.isOn) thread.ticker?.unref?.();
+  thread.ticker?.unref?.();
   standDown();
 }

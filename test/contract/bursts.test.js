@@ -74,6 +74,20 @@ describe.for(ownedLocks)('$name', ({ create, parts = 1 }) => {
     expect(waitsOf('main')).toEqual([]);
   });
 
+  test('a slow callback late in a burst shows in the longest wait, which another thread sees at once', async ({
+    a,
+  }) => {
+    const lock = create();
+    const guard = await lock.lockAsync();
+    const slow = () => {
+      for (const end = performance.now() + 40; performance.now() < end;);
+    };
+    const calls = range(CALLS).map((id) => lock.withLockAsync(id === CALLS - 3 ? slow : () => {}));
+    guard.unlock();
+    await Promise.all(calls);
+    expect((await a.call(lock, 'stats')).maxWaitMs).toBeGreaterThanOrEqual(40);
+  });
+
   test('each call learns that the holder died', async ({ spawn }) => {
     const [lock, victim] = [create(), await spawn()];
     await victim.call(lock, 'lock');

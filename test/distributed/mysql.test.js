@@ -29,6 +29,17 @@ test('providers that start together agree on one era', async () => {
   expect(new Set(fences.map((fence) => fence >> 24n)).size).toBe(1);
 });
 
+test('a row that is lost gets its era back, which an open session still uses', async () => {
+  const [a, b, c] = await stage.providers(3, { ttl: 600_000 });
+  const fences = [await fenceOf(a)];
+  await stage.view.client.query('DO SLEEP(1.1)');
+  await stage.view.client.query('DROP TABLE lockwork_fence_v1');
+  fences.push(await fenceOf(b), await fenceOf(a));
+  await stage.view.client.query('UPDATE lockwork_fence_v1 SET run = run - 1000, era = era - 1000');
+  fences.push(await fenceOf(c), await fenceOf(a));
+  expect(fences.filter((fence, i) => i > 0 && fence <= fences[i - 1])).toEqual([]);
+});
+
 test('fences grow when the count carries over, for a session that was open before', async () => {
   const [a, b] = await stage.providers(2, { ttl: 600_000 });
   const fences = [await fenceOf(a), await fenceOf(b)];

@@ -31,6 +31,10 @@ describe('PostgreSQL', () => {
     await ask(`SELECT setval('lockwork.fence_v1', ${second - 3_600_000_000n})`);
     expect(await fenceOf(b)).toBeGreaterThan(second);
 
+    const third = await fenceOf(a);
+    await ask(`SELECT setval('lockwork.fence_v1', ${third - 5n})`);
+    expect(await fenceOf(a)).toBeGreaterThan(third);
+
     const ahead = second + 3_600_000_000n;
     await ask(`SELECT setval('lockwork.fence_v1', ${ahead})`);
     expect([await fenceOf(c), await fenceOf(a)]).toEqual([ahead + 1n, ahead + 2n]);

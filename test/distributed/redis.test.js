@@ -102,7 +102,56 @@ describe('ioredis', () => {
     const leaving = await first;
     await stage.view.revoke();
     await leaving.unlock();
-    expect([leaving.signal.aborted, (await second).signal.aborted]).toEqual([true, true]);
+    const entered = await second;
+    expect(leaving.signal.aborted).toBe(true);
+    // Either it came under the lost token and has been told, or the server granted it afresh.
+    expect(entered.held).toBe((await stage.view.client.exists(`${KEY}:owner`)) === 1);
+  });
+
+  test('a holder is told as soon as the server grants its lock to another caller of its provider', async () => {
+    const lock = (await stage.connect({ ttl })).locks.mutex('m');
+    const [first, second, third] = [lock.lockAsync(), lock.lockAsync(), lock.lockAsync()];
+    const overtaken = await first;
+    await stage.view.client.del(`${KEY}:owner`);
+    await lock.tryLockAsync();
+    const holder = await second;
+    expect([overtaken.held, holder.held]).toEqual([false, true]);
+    await overtaken.unlock();
+    expect(await stage.view.waiters()).toBe(1);
+    await holder.unlock();
+    expect((await third).fence).toBeGreaterThan(holder.fence);
+  });
+
+  test('a late message of a grant that has expired grants nothing', async () => {
+    const { client } = stage.view;
+    const [a, b] = await stage.providers(2, { ttl });
+    const earlier = await a.mutex('m').withLockAsync(({ fence }) => fence);
+    const holder = await a.mutex('m').lockAsync();
+    const waiting = b.mutex('m').lockAsync();
+    await Promise.all([stage.queued(1), listening(1)]);
+    const [token] = await client.lrange(`${KEY}:queue`, 0, 0);
+    await b.mutex('m').tryLockAsync();
+    const calls = await scriptCalls();
+    await client.publish(`lockwork:v1:${token.slice(0, 20)}`, `${token} ${earlier} ${Date.now() * 1000}`);
+    await expect.poll(scriptCalls).toBeGreaterThan(calls);
+    await holder.unlock();
+    expect((await waiting).fence).toBeGreaterThan(holder.fence);
+  });
+
+  test('a hand-off whose call is cut off leaves no token in the queue', async () => {
+    const { locks, proxy, client } = await stage.connect({ ttl, kind: 'redis' });
+    const [first, second] = [locks.mutex('m').lockAsync(), locks.mutex('m').lockAsync()];
+    const leaving = await first;
+    proxy.silence();
+    const left = leaving.unlock();
+    // A thread that was held up asks the server instead, and then that call fails.
+    const entering = second.catch(() => undefined);
+    await expect.poll(proxy.delayed).toBeGreaterThan(0);
+    proxy.cut();
+    await Promise.all([left, client.ping()]);
+    const entered = await entering;
+    await (entered ? entered.unlock() : stage.view.client.del(`${KEY}:owner`));
+    await expect.poll(() => stage.view.client.keys(`${KEY}:*`)).toEqual([]);
   });
 
   test.each(['ioredis', 'redis'])('a message wakes a waiter on %s, and then its connection closes', async (kind) => {

@@ -14,7 +14,7 @@ export const DRAW = 'CAST(UUID_SHORT() AS CHAR)';
 const CREATE = `CREATE TABLE IF NOT EXISTS ${TABLE} (id INT PRIMARY KEY, run BIGINT NOT NULL, era BIGINT NOT NULL)`;
 
 // It draws after the row has been read, so no session can record a run that is older than the row's.
-const READ = `SELECT CONCAT_WS(' ', run, era, UNIX_TIMESTAMP(), ${DRAW}) AS answer FROM ${TABLE} WHERE id = 1`;
+const READ = `SELECT CONCAT_WS(' ', run, era, ${DRAW}) AS answer FROM ${TABLE} WHERE id = 1`;
 
 /** One session's view of the present era. */
 export class Fences {
@@ -32,12 +32,13 @@ export class Fences {
   /** Learns the era, starting one if the run is new, and draws a fence. */
   async refresh(): Promise<bigint> {
     for (;;) {
-      const [run, era, now, drawn] = (await this.read()).split(' ').map(BigInt) as [bigint, bigint, bigint, bigint];
+      const [run, era, drawn] = (await this.read()).split(' ').map(BigInt) as [bigint, bigint, bigint];
       [this.run, this.era] = [run, era];
       const fence = this.of(drawn);
       if (fence !== undefined) return fence;
-      // The clock covers a row that was lost, or restored from a backup.
-      const next = `run = ${drawn >> COUNT_BITS}, era = ${era < now ? now : era + 1n}`;
+      // By the run's own second, a row that was lost or restored gets the era again that open sessions still use.
+      const second = BigInt.asUintN(32, drawn >> COUNT_BITS);
+      const next = `run = ${drawn >> COUNT_BITS}, era = ${era < second ? second : era + 1n}`;
       await this.ask(`UPDATE ${TABLE} SET ${next} WHERE id = 1 AND era = ${era}`);
     }
   }

@@ -54,7 +54,7 @@ function openSession(source: Pool, ttl: number, onEnd: (cause: unknown) => void)
     connection.on('error', onEnd);
     connection.on('end', onEnd);
     if (destroyed) destroy();
-    await ask(`SET wait_timeout = ${Math.ceil(ttl / 1000)}, autocommit = 1, timestamp = DEFAULT`);
+    await ask(`SET wait_timeout = ${Math.ceil(ttl / 1000)}, autocommit = 1`);
     await fences.refresh();
   };
   return {

@@ -9,12 +9,12 @@ const SEQUENCE = 'lockwork.fence_v1';
 export const LEAST_FENCE = 10n ** 14n;
 
 /** More than can be drawn between the reading and the setting below, so that the setting never goes back. */
-const LEAD = 100_000_000;
+const LEAD = 10_000_000;
 
 export const NEXT_FENCE = `nextval('${SEQUENCE}')::text`;
 
-/** Creates the sequence, and moves it up to the clock. Its lock has two keys, and so is no named lock's. */
-export const PREPARE_FENCES = `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; DO $$
+/** Creates the sequence, and moves it up to the clock and past `least`. Its lock has two keys, unlike a named one. */
+export const prepareFences = (least: bigint): string => `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; DO $$
 DECLARE micros int8;
 BEGIN
   PERFORM pg_advisory_xact_lock(1819239275, 1);
@@ -22,8 +22,8 @@ BEGIN
   IF NOT EXISTS (SELECT FROM pg_sequences WHERE schemaname || '.' || sequencename = '${SEQUENCE}') THEN
     CREATE UNLOGGED SEQUENCE ${SEQUENCE};
   END IF;
-  micros := greatest(extract(epoch FROM clock_timestamp()) * 1e6, ${LEAST_FENCE} * 2);
-  PERFORM setval('${SEQUENCE}', micros) FROM ${SEQUENCE} WHERE last_value < micros - ${LEAD};
+  micros := greatest(extract(epoch FROM clock_timestamp()) * 1e6, ${least});
+  PERFORM setval('${SEQUENCE}', micros) FROM ${SEQUENCE} WHERE last_value < greatest(micros - ${LEAD}, ${least});
 EXCEPTION WHEN insufficient_privilege THEN
   RAISE 'its fences need the sequence ${SEQUENCE} (%). Have its owner or a superuser run: CREATE SCHEMA IF NOT EXISTS '
     'lockwork; CREATE UNLOGGED SEQUENCE IF NOT EXISTS ${SEQUENCE}; GRANT USAGE ON SCHEMA lockwork TO %; '

@@ -5,7 +5,7 @@ import { type SqlLocksOptions, sqlEngine } from '../sql/engine.js';
 import type { Session } from '../sql/sessions.js';
 import type { RwLockProvider } from '../types.js';
 import { LOCK_NOT_AVAILABLE, codeOf } from './codes.js';
-import { LEAST_FENCE, NEXT_FENCE, PREPARE_FENCES } from './fence.js';
+import { LEAST_FENCE, NEXT_FENCE, prepareFences } from './fence.js';
 
 /** A `pg.Pool`. The locks use its settings, and none of its connections. */
 export interface PostgresPool {
@@ -51,6 +51,7 @@ function openSession({ Client, options }: Pool, ttl: number, onEnd: (cause: unkn
   const unlock = (): Promise<boolean> => client.query('ROLLBACK').then(() => true);
   const begin = `BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL idle_in_transaction_session_timeout = ${ttl};`;
   let waitSettings: string | undefined;
+  let least = LEAST_FENCE;
   async function lock(digest: Buffer, shared: boolean, ms: number): Promise<bigint | undefined> {
     const call = `advisory_xact_lock${shared ? '_shared' : ''}('${digest.readBigInt64BE()}'::int8)`;
     const select = `SELECT ${NEXT_FENCE} AS answer FROM`;
@@ -64,16 +65,20 @@ function openSession({ Client, options }: Pool, ttl: number, onEnd: (cause: unkn
     } catch (error) {
       if (codeOf(error) !== LOCK_NOT_AVAILABLE) throw error;
     }
-    if (answer && BigInt(answer) >= LEAST_FENCE) return BigInt(answer);
+    const fence = answer ? BigInt(answer) : 0n;
+    if (fence >= least) {
+      least = fence + 1n;
+      return fence;
+    }
     // This also frees a grant that raced with the timeout.
     await unlock();
     if (!answer) return undefined;
-    // A pooler has kept this connection open through the server's crash.
-    await client.query(PREPARE_FENCES);
+    // The sequence was restored from a dump, or a pooler has kept this connection open through the server's crash.
+    await client.query(prepareFences(least));
     return lock(digest, shared, 0);
   }
   return {
-    ready: client.connect().then(async () => (waitSettings = await ask(`${PREPARE_FENCES}; ${WAIT_SETTINGS}`))),
+    ready: client.connect().then(async () => (waitSettings = await ask(`${prepareFences(least)}; ${WAIT_SETTINGS}`))),
     lock,
     renew: () => client.query('SELECT 1').then(() => true),
     unlock,

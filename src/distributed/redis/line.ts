@@ -1,6 +1,6 @@
 import { host } from '#host';
 import { Alarm } from '../../core/alarm.js';
-import { type Attempt, type Claim, type Grant, ignore, totalConflict } from '../engine.js';
+import { type Attempt, type Claim, EXCLUSIVE, type Grant, ignore, totalConflict } from '../engine.js';
 import { RENEW_AFTER } from '../tenure.js';
 import { Silence } from '../time.js';
 import type { Connection } from './client.js';
@@ -9,6 +9,9 @@ import { Outcome, type Reply, Step, type Turn, parseReply, runScript } from './s
 
 /** Keeps one call of the script to a few milliseconds of the server's time. */
 const MAX_STEPS = 500;
+
+/** A lock is handed on without asking only this soon after the server has confirmed it. */
+const HAND_OFF_MS = 5;
 
 /** What the lines of one provider share. */
 export interface Exchange {
@@ -24,8 +27,9 @@ interface Waiter {
   readonly attempt: Attempt;
   readonly resolve: (grant: Grant | undefined) => void;
   readonly reject: (error: unknown) => void;
-  /** A local time before its grant. */
+  /** A local time before its grant, unless that has a fence below `leastFence` and so has expired. */
   notBefore: number;
+  leastFence: number;
 }
 
 /**
@@ -35,6 +39,8 @@ interface Waiter {
 interface Run {
   readonly token: string;
   confirmedAt: number;
+  /** When that confirmation arrived. */
+  heardAt: number;
   followers: Turn[];
   /** The attempt of the caller whose turn it is. */
   holder?: Attempt;
@@ -57,6 +63,7 @@ export class Line {
   private outbox: Request[] = [];
   private busy = false;
   private holds = 0;
+  private exclusiveRun: Run | undefined;
   private heartbeat: Alarm | undefined;
   /** Added to a time on the server's clock, gives a local time that is no later. */
   private clockOffset = -Infinity;
@@ -70,7 +77,7 @@ export class Line {
 
   acquire(claim: Claim, token: string, attempt: Attempt): Promise<Grant | undefined> {
     return new Promise((resolve, reject) => {
-      this.waiters.set(token, { claim, attempt, resolve, reject, notBefore: host.now() });
+      this.waiters.set(token, { claim, attempt, resolve, reject, notBefore: host.now(), leastFence: 0 });
       this.exchange.waiting.set(token, this);
       this.post({ step: attempt.stopped ? Step.try : Step.wait, token });
     });
@@ -87,8 +94,9 @@ export class Line {
     if (!waiter) return;
     const now = host.now();
     const grantedAt = Math.max(waiter.notBefore, Math.min(now, micros / 1000 + this.clockOffset));
-    if (now - grantedAt > this.exchange.ttl * RENEW_AFTER) return this.post({ step: Step.wait, token });
-    this.grant([token, fence], { token, confirmedAt: grantedAt, followers: [] });
+    const isOld = fence < waiter.leastFence || now - grantedAt > this.exchange.ttl * RENEW_AFTER;
+    if (isOld) return this.post({ step: Step.wait, token });
+    this.startRun([token, fence], grantedAt, []);
     this.tidy();
   }
 
@@ -134,11 +142,10 @@ export class Line {
     else this.tidy();
   }
 
-  private receive(batch: Request[], { micros, expiresIn, outcomes, grants, followers }: Reply, sentAt: number): void {
+  private receive(batch: Request[], reply: Reply, sentAt: number): void {
+    const { micros, expiresIn, outcomes, grants, followers, nextFence } = reply;
     if (micros > 0) this.clockOffset = sentAt - micros / 1000;
-    for (const turn of grants) {
-      this.grant(turn, { token: turn[0], confirmedAt: sentAt, followers: turn === grants.at(-1) ? followers : [] });
-    }
+    for (const turn of grants) this.startRun(turn, sentAt, turn === grants.at(-1) ? followers : []);
     batch.forEach(({ step, token, resolve }, i) => {
       if (resolve) return resolve(outcomes[i] === Outcome.yes);
       const waiter = this.waiters.get(token);
@@ -148,6 +155,7 @@ export class Line {
       else if (waiter.attempt.stopped) this.withdraw(token);
       else {
         waiter.notBefore = sentAt;
+        waiter.leastFence = nextFence;
         waiter.attempt.onStop ??= () => this.withdraw(token);
       }
     });
@@ -170,6 +178,21 @@ export class Line {
     if (waiter) this.send(Step.release, token).then(() => waiter.resolve(undefined), waiter.reject);
   }
 
+  private startRun(turn: Turn, confirmedAt: number, followers: Turn[]): void {
+    const waiter = this.waiters.get(turn[0]);
+    if (!waiter) return;
+    const run: Run = { token: turn[0], confirmedAt, heardAt: host.now(), followers };
+    const overtaken = this.exclusiveRun;
+    this.exclusiveRun = waiter.claim.permits === EXCLUSIVE ? run : undefined;
+    this.grant(turn, run);
+    if (overtaken) this.lose(overtaken);
+  }
+
+  private lose(run: Run): void {
+    run.followers = [];
+    run.holder?.onDoubt?.(new Error('the server has let it go'));
+  }
+
   private grant([token, fence]: Turn, run: Run): void {
     const waiter = this.remove(token);
     if (!waiter) return;
@@ -187,28 +210,25 @@ export class Line {
   private async renew(run: Run): Promise<boolean> {
     const sentAt = host.now();
     const kept = await this.send(Step.renew, run.token);
-    if (kept) run.confirmedAt = sentAt;
-    else run.followers = [];
+    if (kept) [run.confirmedAt, run.heardAt] = [sentAt, host.now()];
+    else this.lose(run);
     return kept;
   }
 
   private release(run: Run): Promise<boolean> {
     this.holds--;
-    const isFresh = host.now() - run.confirmedAt < this.exchange.ttl * RENEW_AFTER;
+    const isFresh = run.followers.length > 0 && host.now() - run.heardAt < HAND_OFF_MS;
     for (let next; isFresh && (next = run.followers.shift());) {
       if (this.waiters.get(next[0])?.attempt.stopped !== false) continue;
       this.grant(next, run);
-      this.post({ step: Step.release, token: next[0], resolve: ignore });
-      return this.confirmHandOff(run);
+      // Left in the queue, its token would be granted the lock. So a second try goes ahead of the run's release.
+      const leave: Request = { step: Step.release, token: next[0], resolve: ignore };
+      this.post({ ...leave, reject: () => this.outbox.unshift(leave) });
+      return this.renew(run);
     }
+    run.holder = undefined;
+    if (this.exclusiveRun === run) this.exclusiveRun = undefined;
     return this.send(Step.release, run.token);
-  }
-
-  /** Tells the caller that has left, and the one that has come, if the server had lost the lock. */
-  private async confirmHandOff(run: Run): Promise<boolean> {
-    const kept = await this.renew(run);
-    if (!kept) run.holder?.onDoubt?.(new Error('it was gone at a hand-off'));
-    return kept;
   }
 
   private remove(token: string): Waiter | undefined {

@@ -27,7 +27,7 @@ export const Outcome = { yes: '1', no: '0', otherTotal: 'x' } as const;
  * ARGV   the semaphore's total or 0, one letter a step, one token a step
  * Token  <provider id>:<serial>:<ttl>:<permits, 0 if exclusive>
  * Reply  the clock in µs, ms until something here expires, one outcome a step, the token and fence of each grant,
- *        and the same for the caller's own exclusive waiters that stand right behind an exclusive grant.
+ *        the same for the caller's own exclusive waiters that stand right behind an exclusive grant, and the next fence.
  *        A lone step that met nobody gets just a number: the fence, or 0 for a release
  *
  * A waiter's place lasts two heartbeats, so the waiters of a dead holder's process expire before that holder does.
@@ -59,7 +59,7 @@ end
 
 local now, total = math.floor(micros / 1000), tonumber(ARGV[1])
 local caller = string.match(ARGV[3], '^[^:]+')
-local reply, holder, used, usedBefore = {micros, 0, '', {}, {}}, call('GET', owner), 0, 0
+local reply, holder, used, usedBefore = {micros, 0, '', {}, {}, 0}, call('GET', owner), 0, 0
 local longest, created, blockedFor, ownedFor, vacated, leader = 0, false, nil, nil, false, false
 
 local function whole(number) return string.format('%.0f', number) end
@@ -178,6 +178,7 @@ if leader and leader == holder then
   local fence = followers[1] and drawFences(#followers)
   for i, follower in ipairs(followers) do follower[2] = fence + i - 1 end
 end
+reply[6] = math.max(micros, (call('GET', KEYS[5]) or 0) + 1)
 if used > 0 then
   call('HSET', book, 'used', whole(used), 'total', whole(total))
   reply[2] = math.min(call('ZRANGE', sharers, '0', '0', 'WITHSCORES')[2] - now, blockedFor or math.huge)
@@ -227,6 +228,8 @@ export interface Reply {
   readonly grants: Turn[];
   /** Those next in the queue after the last grant, in order. */
   readonly followers: Turn[];
+  /** A grant with a smaller fence was made before this call ended. */
+  readonly nextFence: number;
 }
 
 /** A client may be set to return numbers as strings, or strings as bytes. */
@@ -234,14 +237,15 @@ export function parseReply(reply: unknown, args: string[]): Reply {
   if (!Array.isArray(reply)) {
     const fence = Number(reply);
     const grants: Turn[] = fence > 0 ? [[args[2]!, fence]] : [];
-    return { micros: 0, expiresIn: 0, outcomes: Outcome.yes, grants, followers: [] };
+    return { micros: 0, expiresIn: 0, outcomes: Outcome.yes, grants, followers: [], nextFence: 0 };
   }
-  const [micros, expiresIn, outcomes, grants, followers] = reply;
+  const [micros, expiresIn, outcomes, grants, followers, nextFence] = reply;
   return {
     micros: Number(micros),
     expiresIn: Number(expiresIn),
     outcomes: String(outcomes),
     grants: parseTurns(grants),
     followers: parseTurns(followers),
+    nextFence: Number(nextFence),
   };
 }

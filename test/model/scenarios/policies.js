@@ -178,13 +178,9 @@ export default [
     'a convoy': {
       limits: { RUSH_STRIDE: 1, CONVOY_FROM: 1 },
       threads: [
-        inTurn(
-          tasks(
-            ...[true, false, true, false].map((lingers) => uses('lock', { ...ASYNC, inCallback: true, lingers })),
-            uses('lock', ASYNC),
-          ),
-          // A rush keeps its thread alive until the next tick.
-          (actor) => actor.sleep(25),
+        tasks(
+          ...[true, false, true, false].map((lingers) => uses('lock', { ...ASYNC, inCallback: true, lingers })),
+          uses('lock', ASYNC),
         ),
         uses('lock'),
       ],
