@@ -55,7 +55,7 @@ export const TICK_MS_PER_PLACE = 0.5;
 export const TICK_MS = 25;
 /** A tick is most of what a parked waiter costs. So a long wait that can be in no cycle ticks less often. */
 export const LONG_WAIT_MS = 100;
-export const SLOW_TICK_MS = 45;
+export const SLOW_TICK_MS = 55;
 /** A longer line ticks no more often, all told, than one of this length. */
 export const CROWD = 16;
 /** While a chain of waits is relayed, or `Atomics.waitAsync` is missing. */

@@ -24,8 +24,8 @@ export interface Snapshot {
 }
 
 /**
- * The waits of every thread that shares locks with this one. Another thread's wait shows up 2 to 45 ms after it began,
- * and its details are up to 45 ms old.
+ * The waits of every thread that shares locks with this one. Another thread's wait shows up 2 to 55 ms after it began,
+ * and its details are up to 55 ms old.
  */
 export function inspect(): Snapshot {
   const notices = new Map<string, Notice>();

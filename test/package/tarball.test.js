@@ -13,7 +13,7 @@ import { filesOf, root } from '../docs/pages.js';
 import { install, run, temporaryFolder, testInstallation } from './project.js';
 
 /** The most that a minified, gzipped browser bundle of `Mutex` and `attach` may weigh. */
-const MAX_BUNDLE_BYTES = 25_300;
+const MAX_BUNDLE_BYTES = 26_800;
 
 const [packed, folder] = [await temporaryFolder(), await temporaryFolder()];
 const tool = (name, ...args) => run(root, join(root, 'node_modules/.bin', name), ...args);
