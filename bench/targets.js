@@ -61,7 +61,8 @@ const once = (workload, params) => caseOf(workload, params, [], { maxRepeats: 1 
 const uncontended = (bound) => (name) => atMost(bound, `${name}, time over floor`, timeOver(on(1), name, 'floor'));
 const TASK_COUNTS = [1, 100, 10_000, 100_000];
 const taskRates = TASK_COUNTS.map((count) => metric(tasks(count), 'Mutex/async'));
-const waitsOfTwo = caseOf('waits', { threads: 2 }, FIELD);
+// Long turns make few waits, and a 99.9th percentile needs thousands.
+const waitsOfTwo = caseOf('waits', { threads: 2 }, FIELD, { stretch: 4 });
 // Chromium counts CPU time in steps of 10 ms, so telling 1% takes seconds.
 const parked = caseOf('parked', { threads: 2 }, [], { stretch: 24, maxRepeats: 1 });
 const wake = caseOf('wake', { threads: 2 }, [], { stretch: 2 });

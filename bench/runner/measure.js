@@ -5,7 +5,8 @@ import { outsideRunner } from './outside.js';
 import { OutOfTime } from './process.js';
 
 /** With many threads on few cores, each needs longer to be compiled and to get its turns. */
-const THREADS_PER_DURATION = 8;
+const THREADS_PER_DURATION = 4;
+const CROWD = 8;
 
 /** Long sections need a window that holds enough of them for each thread. */
 const SECTIONS_PER_THREAD = 50;
@@ -26,7 +27,7 @@ function wasDisturbed({ otherCpu = 0 }, { threads = 1 }) {
  */
 function warmupFactor(workload, threads, work) {
   if (threads === 1) return 1;
-  if (threads >= THREADS_PER_DURATION || workload === 'pipeline') return Math.max(15, threads / 2);
+  if (threads >= CROWD || workload === 'pipeline') return Math.max(15, threads / 2);
   return work >= 1 ? 3 : 5;
 }
 

@@ -43,8 +43,11 @@ export const DRAIN_LOOKS = 6;
 /** A reader whose lane was closed after fewer reads than this does the next SOLO_READS in the lock word. */
 export const READS_WORTH_A_LANE = 8;
 export const SOLO_READS = 2048;
-/** Looks at its own place that a waiter of a fair lock takes before it parks. */
-export const LINGER = 4096;
+/**
+ * Looks at its own place that a waiter of a fair lock takes before it parks: longer than a wake-up, or two threads
+ * that have once parked go on parking for each other.
+ */
+export const LINGER = 12_288;
 /** The most waits in a row that skip that, once it has proved useless. */
 export const MAX_SKIPPED_LINGERS = 31;
 export const PATIENCE = 2;
