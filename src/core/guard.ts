@@ -82,6 +82,7 @@ export class LockGuard implements Guard {
     return this.lock?.keysOf(this.token) ?? [];
   }
 
+  /** @internal */
   [INSPECT](): string {
     return this.held ? `Guard { holds ${quote(this.issuer!.name)} }` : 'Guard { released }';
   }
