@@ -1,6 +1,6 @@
 import { acquire, type Outcome } from './acquire.js';
 import { runCallback, runWhenGranted } from './callback.js';
-import { checkFunction, isThenable, refuseAsync } from './checks.js';
+import { checkFunction, checkSync, isThenable, refuseAsync } from './checks.js';
 import { queueCall } from './convoy.js';
 import { quote } from './errors.js';
 import { LockGuard } from './guard.js';
@@ -53,12 +53,9 @@ export abstract class BaseLock<G extends Guard = Guard, Extra = unknown> extends
     if (typeof fn !== 'function') checkFunction('fn', fn);
     const raw = this.#raw;
     const token = thread.direct && (options === undefined || allowFastPath(options, BLOCKING)) ? raw.enter(true) : SHUT;
-    // Two calls, so that the fast path's guard meets no other and need not be allocated.
-    if (token === SHUT) return this.#holdFor(this.acquire(BLOCKING, options) as LockGuard, fn);
-    return this.#holdFor(new LockGuard(raw, token), fn);
-  }
-
-  #holdFor<T>(guard: LockGuard, fn: (guard: G) => Sync<T>): T {
+    if (token === SHUT) return this.#withLockSlowly(fn, options);
+    // In this frame, so that nested calls take little stack. The guard meets no other and need not be allocated.
+    const guard = new LockGuard(raw, token);
     let result;
     // Not `finally`, with which Node 20 has to allocate the guard.
     try {
@@ -70,6 +67,15 @@ export abstract class BaseLock<G extends Guard = Guard, Extra = unknown> extends
     guard.unlock();
     if (isThenable(result)) refuseAsync('withLock');
     return result;
+  }
+
+  #withLockSlowly<T>(fn: (guard: G) => Sync<T>, options: RequestOptions | undefined): T {
+    const guard = this.acquire(BLOCKING, options) as LockGuard;
+    try {
+      return checkSync(fn(guard as Guard as G), 'withLock');
+    } finally {
+      guard.unlock();
+    }
   }
 
   #acquireAsync(how: number, options: RequestOptions | undefined): Outcome {
