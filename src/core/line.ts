@@ -2,7 +2,7 @@ import { isBefore, sinceStamp, swapIf } from './atomic.js';
 import { LockError, quote } from './errors.js';
 import { NEXT_TICKET } from './layout.js';
 import { MAX_LINE, MAX_PLACES, SHORT_LINE } from './limits.js';
-import { GRACE_MS, PROBE_MS } from './tuning.js';
+import { CROWD, GRACE_MS, PROBE_MS } from './tuning.js';
 import type { Region } from './region.js';
 import type { Roster } from './roster.js';
 
@@ -221,8 +221,9 @@ export class Line {
    * passed over only after a wake-up, which may never come: the releaser died, or woke one that then stalled.
    */
   nudgeAsync(): void {
+    const lately = GRACE_MS * Math.max(1, this.span / CROWD);
     for (const place of this.all()) {
-      if ((this.get(place, TRAITS) & ASYNC) !== 0 && sinceStamp(this.get(place, WOKEN_AT)) > GRACE_MS) this.wake(place);
+      if ((this.get(place, TRAITS) & ASYNC) !== 0 && sinceStamp(this.get(place, WOKEN_AT)) > lately) this.wake(place);
     }
   }
 

@@ -4,6 +4,7 @@ import type { Gate } from './gate.js';
 import { ASYNC, NOWHERE, SIGNAL, TICKET, WOKEN } from './line.js';
 import type { Request } from './request.js';
 import {
+  CROWD,
   DRAIN_NAP,
   DRAIN_NAPS,
   GLANCES,
@@ -19,9 +20,18 @@ import {
 
 // What a waiter tries before it parks. All of it is policy: a wait is right however these turn out.
 
+/**
+ * Each look scans the line, and ticks wake all of its async waiters. In a crowd, their spinning would leave no core for
+ * the first of them, whom the rest wait for.
+ */
+function isInAsyncCrowd({ line }: Gate<unknown>, request: Request): boolean {
+  return !request.blocking && line.span > CROWD;
+}
+
 /** A few looks in quick succession, for a holder that is about to leave. */
 export function glance<R>(gate: Gate<R>, request: Request): R | undefined {
   if (gate.spins === 0 || gate.tasks || gate.isLocal || !gate.pace.skipsTiming()) return undefined;
+  if (isInAsyncCrowd(gate, request)) return undefined;
   for (let looks = 0; looks < GLANCES; looks++) {
     backOff(looks);
     const result = gate.take(request, NOWHERE);
@@ -74,13 +84,14 @@ export function spinBeforeJoining<R>(gate: Gate<R>, request: Request): R | undef
   if (gate.ordered) return request.blocking ? letLineDrain(gate, request) : spin(gate, request, NOWHERE);
   // Threads take turns at a hot lock. One that spun ahead of parked waiters would take their turns and their core.
   const yieldsTurn = pace.isHot && line.first(request.blocking ? ASYNC : 0, 0) !== NOWHERE;
-  return yieldsTurn ? undefined : spin(gate, request, NOWHERE);
+  return yieldsTurn || isInAsyncCrowd(gate, request) ? undefined : spin(gate, request, NOWHERE);
 }
 
 /** For a waiter that has just been woken. */
 export function spinWhenWoken<R>(gate: Gate<R>, request: Request, place: number): R | undefined {
   const { pace } = gate;
-  if (gate.spins === 0 || gate.ordered) return gate.take(request, place);
+  const isFarBack = isInAsyncCrowd(gate, request) && gate.line.first(0, 0) !== place;
+  if (gate.spins === 0 || gate.ordered || isFarBack) return gate.take(request, place);
   // Each change of turns costs a wake-up, so the thread whose turn it is gets to finish a long one. The system often
   // wakes a waiter on that thread's core, which a nap gives back.
   if (pace.isHot && pace.turn === HOT_PAUSE && request.blocking && gate.isBusy())

@@ -44,6 +44,8 @@ interface ThreadState {
   /** Run at each tick: one for each `SharedSignal` that is being watched. */
   readonly signalChecks: Set<() => void>;
   ticker?: ReturnType<typeof setTimeout>;
+  /** The next tick was put off, because all of the waits were in crowds. */
+  isTickPutOff?: boolean;
   /** The text of this thread's board as last published. */
   board: string;
   /** Keeps the tables that have that text, so that none is collected before it has been cleared. */

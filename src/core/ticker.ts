@@ -1,6 +1,6 @@
 import { host } from '#host';
 import { patrol, standDown } from './deadlock.js';
-import { FIRST_TICK_MS, QUICK_TICK_MS } from './tuning.js';
+import { FIRST_TICK_MS, QUICK_TICK_MS, TICK_MS } from './tuning.js';
 import type { TaskQueue } from './task-queue.js';
 import { thread } from './thread.js';
 
@@ -16,6 +16,12 @@ const IDLE_QUEUES = 64;
 
 function dropEmptyQueues(): void {
   for (const queue of thread.queues) if (!(queue.listed = !queue.isEmpty)) thread.queues.delete(queue);
+}
+
+function scheduleTick(ms: number, isPutOff = false): void {
+  clearTimeout(thread.ticker);
+  thread.ticker = setTimeout(tick, ms);
+  thread.isTickPutOff = isPutOff;
 }
 
 function tick(): void {
@@ -34,9 +40,11 @@ function tick(): void {
   const delay = Math.min(patrol(waits), typeof Atomics.waitAsync === 'function' ? Infinity : QUICK_TICK_MS);
   // A thread that was merely descheduled during a small tick must not fall silent for it.
   const rest = Math.min(TIME_SHARE * (host.now() - start), waits.length / TIME_SHARE);
+  let slack = thread.calmWaits === undefined ? 0 : Infinity;
+  for (const queue of thread.queues) slack = Math.min(slack, queue.slack);
+  if (thread.busyQueues > 0) return scheduleTick(Math.max(delay, rest, slack), slack > delay);
   clearTimeout(thread.ticker);
-  thread.ticker = thread.busyQueues > 0 ? setTimeout(tick, Math.max(delay, rest)) : undefined;
-  if (thread.ticker !== undefined) return;
+  thread.ticker = undefined;
   dropEmptyQueues();
   standDown();
 }
@@ -49,7 +57,8 @@ export function startTicking(queue: TaskQueue<unknown>): void {
     queue.listed = true;
   }
   thread.busyQueues++;
-  if (thread.ticker === undefined) thread.ticker = setTimeout(tick, FIRST_TICK_MS);
+  if (thread.ticker === undefined) scheduleTick(FIRST_TICK_MS);
+  else if (thread.isTickPutOff) scheduleTick(TICK_MS);
   else if (thread.busyQueues === 1) thread.ticker.ref?.();
 }
 
@@ -57,8 +66,7 @@ export function startTicking(queue: TaskQueue<unknown>): void {
 export function tickSoon(): void {
   if (thread.calmWaits === undefined || thread.busyQueues === 0) return;
   thread.calmWaits = undefined;
-  clearTimeout(thread.ticker);
-  thread.ticker = setTimeout(tick, FIRST_TICK_MS);
+  scheduleTick(FIRST_TICK_MS);
 }
 
 /** The timer is left to run out, since another wait often follows at once. */

@@ -363,13 +363,13 @@ describe('lockOrder', () => {
   });
 });
 
-test('a cycle through the last waiter of a crowd', async ({ a, b, spawn }) => {
+test.for(forms)('a cycle through the last waiter of a crowd, $name', async (form, { a, b, spawn }) => {
   const [crowded, other] = mutexes('crowded', 'other');
   const askA = await prepare({ thread: a, holds: crowded, wants: other });
-  const askB = await prepare({ thread: b, holds: other, wants: crowded });
+  const askB = await prepare({ thread: b, holds: other, wants: crowded, form });
   const crowd = await Promise.all(range(18).map(() => spawn()));
   const passes = [];
-  for (const thread of crowd) passes.push(await thread.queue(crowded, 'lock'));
+  for (const thread of crowd) passes.push(await thread.queue(crowded, form.lock));
   const { result } = await b.queued(askB);
   const [error] = await Promise.all([onlyVictim([result, askA()]), ...passes.map(finish)]);
   expect(error.cycle.map(({ lock }) => lock)).toEqual(['other', 'crowded']);

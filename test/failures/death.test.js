@@ -107,6 +107,18 @@ test.concurrent(
   },
 );
 
+test.for(forms)('a crowd outlives its holder and its first waiter, $name', async (form, { spawn }) => {
+  const lock = new Mutex();
+  const [holder, first, ...crowd] = await Promise.all(range(20).map(() => spawn()));
+  await holder.call(lock, 'lock');
+  const waits = [];
+  for (const thread of [first, ...crowd]) waits.push(await thread.queue(lock, form.lock));
+  await first.kill();
+  await holder.kill();
+  const errors = await Promise.all(waits.slice(1).map(({ result }) => result.catch((error) => error)));
+  expect(errors.map(({ code }) => code)).toEqual(crowd.map(() => 'ERR_OWNER_DIED'));
+});
+
 describe.concurrent('recover', () => {
   test('that throws, or is async in a call that cannot await it, leaves the lock abandoned', async ({ a, spawn }) => {
     const lock = new Mutex();
