@@ -2,7 +2,7 @@ import { isBefore, sinceStamp, swapIf } from './atomic.js';
 import { LockError, quote } from './errors.js';
 import { NEXT_TICKET } from './layout.js';
 import { MAX_LINE, MAX_PLACES, SHORT_LINE } from './limits.js';
-import { CROWD, GRACE_MS, PROBE_MS } from './tuning.js';
+import { CROWD, GRACE_MS, PROBE_MS, TICK_MS } from './tuning.js';
 import type { Region } from './region.js';
 import type { Roster } from './roster.js';
 
@@ -195,6 +195,15 @@ export class Line {
       }
     }
     return first;
+  }
+
+  /**
+   * How long a place can do without a tick. Each scans the line, so a crowd ticks no more, all told, than a short line.
+   * It is 0 outside a crowd, and for the first waiter that has none of the `passed` traits, which keeps watch.
+   */
+  slackOf(place: number, passed: number): number {
+    const { span } = this;
+    return span > CROWD && this.first(passed, 0) !== place ? (TICK_MS * span) / CROWD : 0;
   }
 
   /** `other` if it arrived before `mine`, else NOWHERE. A caller with no place comes after everyone. */

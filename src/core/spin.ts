@@ -90,8 +90,8 @@ export function spinBeforeJoining<R>(gate: Gate<R>, request: Request): R | undef
 /** For a waiter that has just been woken. */
 export function spinWhenWoken<R>(gate: Gate<R>, request: Request, place: number): R | undefined {
   const { pace } = gate;
-  const isFarBack = isInAsyncCrowd(gate, request) && gate.line.first(0, 0) !== place;
-  if (gate.spins === 0 || gate.ordered || isFarBack) return gate.take(request, place);
+  if (gate.spins === 0 || gate.ordered) return gate.take(request, place);
+  if (isInAsyncCrowd(gate, request) && gate.line.first(0, 0) !== place) return gate.take(request, place);
   // Each change of turns costs a wake-up, so the thread whose turn it is gets to finish a long one. The system often
   // wakes a waiter on that thread's core, which a nap gives back.
   if (pace.isHot && pace.turn === HOT_PAUSE && request.blocking && gate.isBusy())

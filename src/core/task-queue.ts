@@ -10,7 +10,7 @@ import { linger } from './spin.js';
 import { Task } from './task.js';
 import { soon } from './thread.js';
 import { startTicking, stopTicking, tickSoon } from './ticker.js';
-import { CONVOY_FROM, CROWD, TICK_MS } from './tuning.js';
+import { CONVOY_FROM } from './tuning.js';
 import { recordWait, Waiter } from './waiter.js';
 
 /** The async driver. This thread's tasks wait here in order, and only the first has a place in the shared line. */
@@ -208,12 +208,10 @@ export class TaskQueue<R> {
     this.poll();
   };
 
-  /** How long it can do without a tick. Each scans the line, so a crowd ticks no more, all told, than a short line. */
+  /** How long it can do without a tick. */
   get slack(): number {
     if (!this.listening || this.pinning?.size) return 0;
-    const { line } = this.gate;
-    const { span } = line;
-    return span > CROWD && line.first(0, 0) !== this.waiter.place ? (TICK_MS * span) / CROWD : 0;
+    return this.gate.line.slackOf(this.waiter.place, 0);
   }
 
   nudge(): void {

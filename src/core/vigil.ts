@@ -2,7 +2,7 @@ import { areCalm, patrol, standDown } from './deadlock.js';
 import { ASYNC } from './line.js';
 import type { Request } from './request.js';
 import { thread } from './thread.js';
-import { CROWD, TICK_MS } from './tuning.js';
+import { CROWD } from './tuning.js';
 import type { Waiter } from './waiter.js';
 
 function raise(error: Error): never {
@@ -33,11 +33,12 @@ export class Vigil {
     const { gate, place } = this.waiter;
     const { line } = gate;
     const { span } = line;
-    const isFirst = span <= CROWD || line.first(ASYNC, 0) === place;
+    const slack = line.slackOf(place, ASYNC);
+    const isFirst = slack === 0;
     gate.reap();
     const waits = [{ gate, request, place, fail: raise }];
     const isCalm = areCalm(waits);
-    this.slack = isCalm && !isFirst ? (TICK_MS * span) / CROWD : 0;
+    this.slack = isCalm ? slack : 0;
     if (span > CROWD && isFirst && !isCalm && !this.roused) for (const other of line.all()) line.wake(other);
     this.roused = isFirst && !isCalm;
     return patrol(waits, isCalm);
